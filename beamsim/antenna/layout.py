@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from beamsim.antenna.grid_fit import fit_grid
 from beamsim.arrays import Bools, Floats, Ints
 
 MAX_BEAMS = 4096
@@ -33,20 +34,19 @@ class BeamLayout:
         return cls(np.ascontiguousarray(grid), np.zeros(len(shape)))
 
     @classmethod
-    def from_directions(cls, u: Floats, v: Floats) -> Self:
-        """Beams that point at (u, v). An axis that a DFT grid fills wraps from +1 to −1."""
+    def from_directions(
+        cls, u: Floats, v: Floats, period: float = 2.0, elements: tuple[int, int] | None = None
+    ) -> Self:
+        """Beams that point at (u, v), on the grid that most of them follow.
+
+        The array's pattern repeats every `period` in u and v, which is 1 / spacing. An axis wraps
+        if it holds a DFT grid over that period. Give the array's columns and rows as `elements`
+        if the directions are the peaks found for its weights.
+        """
         cosines = np.stack([u, v], axis=1).astype(float)
-        gap = np.abs(cosines[:, None] - cosines[None])
-        step, wrap = np.ones(2), np.zeros(2)
-        for axis in range(2):
-            # A step is the usual distance to the nearest beam that lies mainly along this axis.
-            along = (gap[..., axis] > 1e-6) & (gap[..., axis] >= gap[..., 1 - axis])
-            nearest = np.where(along, gap[..., axis], np.inf).min(axis=1)
-            if np.isfinite(nearest).any():
-                step[axis] = np.median(nearest[np.isfinite(nearest)])
-                if np.isclose(np.ptp(cosines[:, axis]) + step[axis], 2, atol=1e-4):
-                    wrap[axis] = round(2 / step[axis], 4)
-        grid = np.round((cosines - cosines.min(axis=0)) / step, 4)
+        axes = fit_grid(cosines, period, elements)
+        grid = np.stack([axis.places(cosines[:, n]) for n, axis in enumerate(axes)], axis=1)
+        wrap = np.array([axis.wrap for axis in axes], dtype=float)
         return cls(grid, wrap, cosines[:, 0], cosines[:, 1])
 
     @property

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.antenna.array import PlanarArray
+from beamsim.antenna.grid_fit import PEAK_STEPS
 from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Complexes, Floats
 
@@ -46,7 +47,9 @@ class WeightedBeams:
 def peaks(weights: Complexes, array: PlanarArray) -> tuple[Floats, Floats]:
     """The (u, v) at which each beam's array factor is largest, to 1/16 of a beam width."""
     u, v = (
-        np.arange(-8 * n, 8 * n) / (16 * n * array.spacing) if n > 1 else np.zeros(1)
+        (np.arange(PEAK_STEPS * n) - PEAK_STEPS * n // 2) / (PEAK_STEPS * n * array.spacing)
+        if n > 1
+        else np.zeros(1)
         for n in (array.columns, array.rows)
     )
     across = _steering(array.columns, array.spacing, u)
@@ -54,3 +57,9 @@ def peaks(weights: Complexes, array: PlanarArray) -> tuple[Floats, Floats]:
     best = [np.abs(across @ beam @ upright).argmax() for beam in weights]
     column, row = np.divmod(best, len(v))
     return u[column], v[row]
+
+
+def layout_of(weights: Complexes, array: PlanarArray) -> BeamLayout:
+    """The layout of beams `[beam, column, row]`, each of which points at its peak."""
+    u, v = peaks(weights, array)
+    return BeamLayout.from_directions(u, v, 1 / array.spacing, (array.columns, array.rows))

@@ -180,4 +180,4 @@ def _directions(
     cosines = [np.zeros(beams) if part is None else loaded(part).ravel() for part in (u, v)]
     if any(len(part) != beams or not (np.abs(part) <= 1 + 1e-6).all() for part in cosines):
         raise InputError(f"beam_u and beam_v must each hold {beams} direction cosines, −1 to 1")
-    return BeamLayout.from_directions(*cosines)
+    return BeamLayout.from_directions(u=cosines[0], v=cosines[1])

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from beamsim.antenna.array import PlanarArray
 from beamsim.antenna.codebook import Codebook, CodebookSettings, check_beams
-from beamsim.antenna.layout import BeamLayout
-from beamsim.antenna.weights import PhaseBits, WeightedBeams, peaks, quantised
+from beamsim.antenna.weights import PhaseBits, WeightedBeams, layout_of, quantised
 from beamsim.arrays import Complexes
 from beamsim.errors import InputError
 from beamsim.files import check_file
@@ -37,7 +36,7 @@ class WeightsSettings(CodebookSettings):
             weights = weights.conj()
         if self.phase_bits is not None:
             weights = quantised(weights, self.phase_bits)
-        return WeightedBeams(array, BeamLayout.from_directions(*peaks(weights, array)), weights)
+        return WeightedBeams(array, layout_of(weights, array), weights)
 
 
 def _read(path: Path, array: PlanarArray) -> Complexes:
