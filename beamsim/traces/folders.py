@@ -45,9 +45,9 @@ class Folder(ExitStack):
             or not (self._zip or path.resolve().is_relative_to((self.path / within).resolve()))
         ):
             raise InputError(f"{name!r:.120} leads out of its folder in {self.path}; copy it in")
-        if not (whole in self._zip.NameToInfo if self._zip else path.is_file()):
+        size = self._size(whole)
+        if size is None:
             raise InputError(f"{self.path} lacks {whole!r:.120}, which its index names")
-        size = self._zip.getinfo(whole).file_size if self._zip else path.stat().st_size
         self._bytes_read += size
         check_loadable(self.path, self._bytes_read)
         if self._zip:
@@ -58,3 +58,13 @@ class Folder(ExitStack):
             return path.read_bytes()
         with self._zip.open(whole) as file:
             return file.read(size)
+
+    def _size(self, name: str) -> int | None:
+        """A file's size in bytes, or None if there is no such file."""
+        if not self._zip:
+            path = self.path / name
+            return path.stat().st_size if path.is_file() else None
+        try:
+            return self._zip.getinfo(name).file_size
+        except KeyError:
+            return None
