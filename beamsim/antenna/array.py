@@ -23,7 +23,8 @@ def element_gain_db(zenith_rad: Floats, azimuth_rad: Floats) -> Floats:
 class PlanarArray(Settings):
     """Elements on a grid in the y–z plane, numbered `column * rows + row`.
 
-    A ray from (u, v) gives column m and row n the phase `exp(+j2π·spacing·(m·u + n·v))`.
+    A ray from (u, v) gives an element the phase `exp(+j2π·spacing·(m·u + n·v))`, where m and n are
+    its column and row counted from the centre of the array.
     """
 
     rows: int = Field(8, ge=1, le=MAX_SIDE, description="Elements in a column.")

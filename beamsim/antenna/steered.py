@@ -128,6 +128,11 @@ class _GridSettings(CodebookSettings):
         narrow, children = columns * rows, self.wide_columns * self.wide_rows
         check_beams(narrow + (narrow // children if children > 1 else 0))
         layout = self.aim(array, BeamLayout.from_shape(columns, rows))
+        # A lone element cannot steer, so along its axis every beam points at boresight.
+        if array.columns == 1:
+            layout = replace(layout, u=np.zeros(narrow))
+        if array.rows == 1:
+            layout = replace(layout, v=np.zeros(narrow))
         if children > 1:
             layout = self._with_wide_beams(layout, columns, rows)
         assert layout.u is not None and layout.v is not None

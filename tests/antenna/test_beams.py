@@ -1,12 +1,14 @@
 import math
 import pickle
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import beamsim
 from beamsim.antenna.array import BaseStation, PlanarArray
 from beamsim.antenna.codebook import CODEBOOKS
 from beamsim.antenna.device import Device, pair_layout
@@ -228,3 +230,27 @@ def test_bad_weights_get_one_clear_error(tmp_path, content, message):
     path.write_text(content) if isinstance(content, str) else np.save(path, content)
     with pytest.raises(InputError, match=message):
         beams(SMALL, kind="weights", file=path)
+
+
+@pytest.mark.parametrize("kind", ["dft", "sector"])
+@pytest.mark.parametrize(("lone", "cosine"), [("rows", "v"), ("columns", "u")])
+def test_an_axis_with_one_element_points_at_boresight(kind, lone, cosine):
+    world = {"episodes": 1, "duration_s": 0.01, "base_station": {lone: 1}}
+    with h5py.File(beamsim.export(world | {"codebook": {"kind": kind}})) as file:
+        assert not file[f"beam_{cosine}"][:].any()
+    panel = Device.parse({"rows": 2, "columns": 2, lone: 1, "codebook": {"kind": kind}})
+    assert not getattr(panel.codebook.build(panel).layout, cosine).any()
+
+
+def test_the_phase_origin_is_the_centre_of_the_array():
+    panel = PlanarArray(columns=4, rows=3, element="isotropic")
+    each = WeightedBeams(panel, BeamLayout.from_shape(12), np.eye(12).reshape(12, 4, 3))
+    column, row = np.indices((4, 3)).reshape(2, -1)
+    turns = 0.5 * ((column - 1.5) * ANYWHERE[:, 1:2] + (row - 1) * ANYWHERE[:, 2:])
+    assert np.allclose(each.response(ANYWHERE), np.exp(2j * np.pi * turns), atol=1e-5)
+
+
+def test_the_carrier_stops_at_100_ghz():
+    assert BaseStation.parse({"carrier_ghz": 100}).carrier_ghz == 100
+    with pytest.raises(InputError, match="carrier_ghz: should be less than or equal to 100"):
+        BaseStation.parse({"carrier_ghz": 140})
