@@ -19,7 +19,7 @@ from beamsim.engine.plan import Plan
 from beamsim.engine.settings import PROCEDURES, Probing
 from beamsim.errors import InputError
 from beamsim.files import StrPath, check_file, decode, users_paths
-from beamsim.overrides import parse_controller, with_overrides
+from beamsim.overrides import dotted, parse_controller, with_overrides
 from beamsim.results.reader import stored
 from beamsim.settings import Settings, choose, normalised, paths_relative_to
 from beamsim.source import Source, SourceInfo
@@ -137,6 +137,13 @@ def check_size(info: SourceInfo) -> None:
             f"{info.layout.count} beams is past the limits of {MAX_LEVELS:.0e} levels and "
             f"{MAX_ROUNDS:.0e} samples; shorten the run"
         )
+
+
+def check_world_keys(overrides: Mapping[str, Any]) -> None:
+    """Refuse an override that cannot change the world, where nothing but the world is wanted."""
+    for key in dotted(overrides):
+        if normalised(key.partition(".")[0]) not in {"channel", *World.model_fields}:
+            raise InputError(f"'{key}' has no effect on an export, which is not probed; remove it")
 
 
 def built_in_scenarios() -> dict[str, Path]:

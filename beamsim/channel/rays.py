@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from beamsim.antenna.array import BaseStation
 from beamsim.antenna.geometry import direction
 from beamsim.arrays import Floats
 from beamsim.channel.base import CLOCK_KEYS, RADIO_KEYS, World
@@ -118,10 +119,15 @@ class TracedCell:
         )
 
 
+def _is_stored(settings: Settings) -> bool:
+    """Whether a section lists every key, as that of a stored result does."""
+    return settings.model_fields_set == set(type(settings).model_fields)
+
+
 def _chosen(settings: Settings) -> set[str]:
     """The keys that a user set. A stored scenario lists every key, so there only changes count."""
     fields = type(settings).model_fields
-    if settings.model_fields_set != set(fields):
+    if not _is_stored(settings):
         return settings.model_fields_set
     return {
         key
@@ -150,3 +156,10 @@ def _refuse_what_the_file_fixes(trace: RayTrace, world: World) -> None:
         fixed.append(f"base_station.carrier_ghz ({stated_ghz:g})")
     if fixed:
         raise InputError(f"{fixed[0]} is fixed by the ray trace; remove it")
+    carrier_is_idle = trace.carrier_hz is None and not trace.phase_lacks_delay
+    carrier_is_changed = station.carrier_ghz != BaseStation().carrier_ghz
+    if carrier_is_idle and carrier_is_changed and not _is_stored(station):
+        raise InputError(
+            "base_station.carrier_ghz has no effect on these rays, whose gains and phases already "
+            "hold the carrier; remove it"
+        )

@@ -25,6 +25,7 @@ from beamsim.scenario import (
     Scenario,
     ScenarioLike,
     check_size,
+    check_world_keys,
     draft,
     load_scenario,
     scenario_file,
@@ -168,6 +169,7 @@ def export(
     from beamsim.traces.store import write_trace
 
     settings = load_scenario(scenario, overrides)
+    check_world_keys(overrides or {})
     file = scenario_file(scenario)
     path = Path(output) if output else fresh_name(f"{file.stem if file else 'run'}-trace", ".h5")
     source = settings.open()

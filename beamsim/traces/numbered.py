@@ -51,6 +51,8 @@ def stacked(folder: Path, variable: str | None) -> Floats:
 def one_array(file: Path, variable: str | None) -> Floats:
     """The numbers in a file that holds one array, or the array that is named."""
     if file.suffix.lower() not in ARRAY_FORMATS:
+        if variable is not None:
+            raise InputError(f"'variable' has no effect on text files such as {file}; remove it")
         table = read_delimited(file)
         return table.numbers(list(table.frame.columns))
     variables = read_variables(file)

@@ -73,17 +73,26 @@ class MeasuredCodebookSettings(CodebookSettings):
         """`[angle, beam]`, and whichever angles the file gives."""
         angle_deg: dict[str, Floats]
         if self.file.is_dir():
+            if self.axes != "beam,angle":
+                self._refuse("axes", "a folder with a file for each beam")
             return stacked(self.file, self.variable).T, {}
         if self.file.suffix.lower() in ARRAY_FORMATS:
             values, angle_deg = np.atleast_2d(one_array(self.file, self.variable).squeeze()), {}
         else:
+            self._refuse("variable", "a table")
             values, angle_deg = _table(self.file)
+            if angle_deg and self.axes != "angle,beam":
+                self._refuse("axes", "a table with a column of angles")
         if values.ndim != 2 or (self.axes is None and not angle_deg and len(set(values.shape)) < 2):
             raise InputError(
                 f"{self.file} has shape {values.shape}; give it two axes, and name them in 'axes'"
             )
         by_beam = self.axes == "beam,angle" if self.axes else len(values) < values.shape[1]
         return (values.T if by_beam and not angle_deg else values), angle_deg
+
+    def _refuse(self, key: str, what: str) -> None:
+        if getattr(self, key) is not None:
+            raise InputError(f"'{key}' has no effect on {what}; remove it")
 
 
 def _table(file: Path) -> tuple[Floats, dict[str, Floats]]:

@@ -252,3 +252,21 @@ def test_patterns_are_never_guessed_at(keys, message):
     np.save("p.npy", -np.ones((4, 30)))
     with pytest.raises(InputError, match=message):
         measured("p.npy", **keys)
+
+
+@pytest.mark.parametrize(
+    ("file", "keys"),
+    [
+        ("p.csv", {"variable": "gain"}),
+        ("p.csv", {"axes": "beam,angle"}),
+        ("beams", {"variable": "gain", "azimuth_deg": (-30, 30)}),
+        ("beams", {"axes": "angle,beam", "azimuth_deg": (-30, 30)}),
+    ],
+)
+def test_a_key_that_the_pattern_file_cannot_use_is_refused(file, keys):
+    Path("p.csv").write_text("azimuth_deg,b0,b1\n-30,5,1\n0,3,2\n30,1,6\n")
+    Path("beams").mkdir()
+    for beam in range(2):
+        np.savetxt(f"beams/{beam}.txt", [1.5, 2.5 + beam, 3.5])
+    with pytest.raises(InputError, match="has no effect"):
+        measured(file, units="dbi", **keys)
