@@ -15,14 +15,14 @@ from beamsim.controllers.interface import (
     Setup,
     ground_position_m,
 )
-from beamsim.controllers.readings import Incumbent
 from beamsim.controllers.rewards import ScaledSettings
+from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.learning.indices import explore_first, ucb
 from beamsim.learning.memory import Tally
 from beamsim.learning.select import top_k
 
 
-class PositionUcbSettings(ScaledSettings):
+class PositionUcbSettings(ScaledSettings, ServingSettings):
     """One UCB1 for each position bin.
 
     The bins are squares, shared by an episode's users and kept across resets.
@@ -37,10 +37,14 @@ class PositionUcbSettings(ScaledSettings):
 
     def build(self, setup: Setup) -> Controller:
         weight_db = self.scale(setup) * math.sqrt(self.xi)
-        return Binned(setup, self.bin_m, lambda mean, count, t: ucb(mean, count, t, weight_db))
+
+        def index(mean: Floats, count: Floats, t: Floats) -> Floats:
+            return ucb(mean, count, t, weight_db)
+
+        return Binned(setup, self, self.bin_m, index)
 
 
-class FmlSettings(ScaledSettings):
+class FmlSettings(ServingSettings, ScaledSettings):
     """Explores each position bin by a schedule, then exploits it.
 
     Probes at random among the beams with n ≤ explore · t^(2/5) · ln t in the user's bin, where t
@@ -54,23 +58,25 @@ class FmlSettings(ScaledSettings):
     explore: float = Field(1.0, ge=0, description="Scales how often each beam must be tried.")
 
     def ranges(self, setup: Setup) -> Ranges:
-        return {"extent_m": (4.0, 200.0), "explore": (1e-4, 1.0)}
+        inherited = {key: span for key, span in super().ranges(setup).items() if key != "scale_db"}
+        return inherited | {"extent_m": (4.0, 200.0), "explore": (1e-4, 1.0)}
 
     def build(self, setup: Setup) -> Controller:
         def index(mean: Floats, count: Floats, _: Floats) -> Floats:
             t = 1 + binned.time_s / setup.period_s
             return explore_first(mean, count, self.explore * t**0.4 * math.log(t))
 
-        binned = Binned(setup, self.extent_m / math.ceil(setup.rounds**0.2), index)
+        binned = Binned(setup, self, self.extent_m / math.ceil(setup.rounds**0.2), index)
         return binned
 
 
 class Binned:
     """An index rule on the statistics of the bin that each user is in."""
 
-    def __init__(self, setup: Setup, bin_m: float, index: Index) -> None:
+    def __init__(self, setup: Setup, settings: ServingSettings, bin_m: float, index: Index) -> None:
         self.setup, self.bin_m, self.index, self.time_s = setup, bin_m, index, 0.0
-        self.incumbent, self.tally = Incumbent(setup), Tally((64, setup.layout.count))
+        self.serving = Serving(setup, settings)
+        self.tally = Tally((64, setup.layout.count))
         self.rows: dict[tuple[int, int, int], int] = {}  # (episode, x, y) to a row of the tally
         self.episode = np.repeat(np.arange(setup.episodes), setup.users).tolist()
 
@@ -88,12 +94,13 @@ class Binned:
         return top_k(score, budget, self.setup.streams)
 
     def observe(self, report: Report) -> None:
+        self.serving.observe(report)
         rows = self._rows(report.context).ravel()
         self.tally.add_to(rows, report.beams, report.levels(self.setup.scale_db))
 
     def serve(self, context: Context) -> Ints:
         rows = self._rows(context)
-        return self.incumbent.choose(self.tally.mean[rows])
+        return self.serving.choose(lambda: self.tally.mean[rows])
 
     def reset(self, mask: Bools) -> None:
-        self.incumbent.reset(mask)
+        self.serving.reset(mask)

@@ -9,36 +9,25 @@ from pydantic import Field, PositiveFloat, model_validator
 from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.dwell import Dwell
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.readings import ageing_range
 from beamsim.controllers.rewards import BoundedSettings
 from beamsim.controllers.search import Search
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.errors import InputError
 from beamsim.learning.exp3 import Exp3, Exp3S
 from beamsim.learning.rexp3 import Rexp3
 from beamsim.learning.tuning import exp3s_gamma
 
 
-class _FamilySettings(BoundedSettings):
+class _FamilySettings(BoundedSettings, ReadingSettings):
     """The keys that the three rules share. Weights choose the probes; readings, the served beam."""
-
-    ageing_db_per_s: float = Field(
-        5.0, ge=0, description="How fast a reading loses its worth, in choosing the beam to serve."
-    )
-    smooth_s: float = Field(
-        0.04, ge=0, description="The time over which a beam's readings are averaged, likewise."
-    )
-
-    def ranges(self, setup: Setup) -> Ranges:
-        return super().ranges(setup) | {"ageing_db_per_s": ageing_range(setup)}
 
 
 class Exp3Settings(_FamilySettings):
     """Exp3, which assumes nothing about the levels and never forgets.
 
     Draws M distinct beams, each with chance p = M ((1 − gamma) w / Σw + gamma / K), held to at
-    most 1. A reward r multiplies its beam's w by exp(M · gamma · r / (K p)). Serves the best
-    smoothed reading, marked down for its age. Auer, Cesa-Bianchi, Freund and Schapire (2002); for
-    M > 1, Uchiya, Nakamura and Kudo (2010).
+    most 1. A reward r multiplies its beam's w by exp(M · gamma · r / (K p)). Auer, Cesa-Bianchi,
+    Freund and Schapire (2002); for M > 1, Uchiya, Nakamura and Kudo (2010).
     """
 
     gamma: float | None = Field(
@@ -140,7 +129,7 @@ class Exp3Policy(Search):
     def __init__(
         self, setup: Setup, settings: _FamilySettings, learner: Exp3, dwell: Dwell | None = None
     ) -> None:
-        super().__init__(setup, settings.smooth_s, settings.ageing_db_per_s)
+        super().__init__(setup, settings)
         self.learner, self.dwell, self.rewards = learner, dwell, settings.rewards(setup)
         self.beam_of = np.flatnonzero(setup.layout.servable)
         self.arm_of = np.full(setup.layout.count + 1, -1)  # the last is that of an absent entry

@@ -135,7 +135,7 @@ class Committee:
             self.hedge.discount(np.exp2(-elapsed_s / self.span_s))
             np.fmax(self.since_s, report.measured_at_s, out=self.since_s)
         if not self.settings.eta:
-            rounds = np.maximum(self.span_s / self.setup.period_s, 1)
+            rounds = np.maximum(self.span_s / self.setup.report_s, 1)
             self.hedge.eta = hedge_eta(rounds, len(self.experts))
         self.hedge.update(_charge(self.loss, self.advice, report.beams, self.rewards(report)))
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from beamsim.arrays import Bools, Ints
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
-from beamsim.controllers.readings import Incumbent, Readings, places_of
+from beamsim.controllers.readings import Incumbent, Readings, note_answers, places_of
 from beamsim.errors import InputError
 from beamsim.learning.select import best, top_k
 
@@ -33,9 +33,10 @@ class Hierarchical:
         self.node = np.full((setup.episodes, setup.users, 1), -1)  # whose children are under test
         self.since_s = np.full(self.node.shape, -1.0)  # older readings belong to an earlier step
         self.asked_s = np.full(setup.shape, -np.inf)
+        self.answered_s = np.full(setup.shape, -np.inf)  # by a level, or only by a bound
 
     def probe(self, context: Context, budget: int) -> Ints:
-        wanted = (self.parent == self.node) & (self.readings.heard_s <= self.since_s)
+        wanted = (self.parent == self.node) & (self.answered_s <= self.since_s)
         overdue = context.time_s - self.asked_s > self.setup.delay_s + 1e-9  # else still in flight
         score = np.where(wanted & overdue, -self.asked_s, np.nan)
         beams = top_k(score, budget, self.setup.streams)
@@ -44,11 +45,13 @@ class Hierarchical:
 
     def observe(self, report: Report) -> None:
         self.readings.observe(report)
+        note_answers(self.answered_s, report)
         children = self.parent == self.node
-        done = (~children | (self.readings.heard_s > self.since_s)).all(axis=-1, keepdims=True)
-        level_db = np.where(children & done, self.readings.level_db, np.nan)
-        strongest = best(level_db, self.setup.streams)[..., None]
-        leaf = done & self.setup.layout.servable[strongest]
+        done = (~children | (self.answered_s > self.since_s)).all(axis=-1, keepdims=True)
+        heard = children & done & (self.readings.heard_s > self.since_s)
+        level_db = np.where(heard, self.readings.level_db, np.nan)
+        strongest = best(level_db, self.setup.streams)[..., None]  # −1, the top, if none was heard
+        leaf = (strongest >= 0) & self.setup.layout.servable[strongest]
         self.incumbent.choose(np.where(leaf, level_db, np.nan))
         self.node = np.where(leaf, -1, np.where(done, strongest, self.node))
         self.since_s[done] = report.measured_at_s
@@ -60,3 +63,4 @@ class Hierarchical:
         self.readings.reset(mask)
         self.incumbent.reset(mask)
         self.node[mask], self.since_s[mask], self.asked_s[mask] = -1, -1.0, -np.inf
+        self.answered_s[mask] = -np.inf

@@ -10,9 +10,9 @@ from pydantic import Field, model_validator
 from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.dwell import Dwell
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.readings import Incumbent
 from beamsim.controllers.rewards import Rewards, ScaledSettings
 from beamsim.controllers.rota import FIRST, Rota
+from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.errors import InputError
 from beamsim.learning.memory import ChangeTally, DiscountTally, RestartTally, Tally, WindowTally
 from beamsim.learning.select import top_k
@@ -31,7 +31,7 @@ _FORGET_KEYS = {
 }
 
 
-class IndexSettings(ScaledSettings):
+class IndexSettings(ScaledSettings, ServingSettings):
     """The keys that every index bandit takes. A subclass supplies `index`."""
 
     usual_forget: ClassVar[Forget] = "none"
@@ -111,7 +111,7 @@ class IndexSettings(ScaledSettings):
             "discount": {"half_life_s": (setup.sweep_s / 20, longest_s / 2)},
             "restart": {"restart_s": (setup.sweep_s / 2, longest_s)},
             "change": {
-                "detector_probes": [2, 4, 8, 16, 32, 64, 150],
+                "detector_probes": [2, 4, 8, 16, 32, 64, 150, 400, 1000],
                 "detector_db": (setup.scale_db / 10, setup.scale_db * 2),
                 "sweep_share": (0.0, 0.75),
             },
@@ -126,12 +126,13 @@ class IndexSettings(ScaledSettings):
 
 
 class IndexPolicy:
-    """Probes the beams with the highest indices, and serves the one with the highest mean."""
+    """Probes the beams with the highest indices, and serves as its settings say."""
 
     def __init__(self, setup: Setup, settings: IndexSettings) -> None:
         self.streams, self.scale_db = setup.streams, settings.scale(setup)
         self.index, self.rewards = settings.index(setup), settings.bounded(setup)
-        self.incumbent, self.rota = Incumbent(setup), Rota(setup)
+        self.serving = Serving(setup, settings)
+        self.rota = Rota(setup)
         self.local = Neighbourhood(setup) if settings.actions == "neighbours" else None
         self.dwell: Dwell | None = None
         self.tally, sweep_share = Tally(setup.shape), 0.0
@@ -153,8 +154,9 @@ class IndexPolicy:
         return tally
 
     def _detector(self, setup: Setup, settings: IndexSettings) -> tuple[Tally, float]:
-        """The tuning of Cao et al. (2019), with T counted in probes."""
-        arms, horizon = setup.layout.count, setup.rounds * setup.budget
+        """The tuning of Cao et al. (2019), with T counted in readings."""
+        arms = setup.layout.count
+        horizon = round(setup.rounds * setup.period_s * setup.readings_per_s)
         w = settings.detector_probes or 150
         b = math.sqrt(w * math.log(2 * arms * horizon**2) / 2)
         if settings.detector_db:
@@ -166,7 +168,7 @@ class IndexPolicy:
     def probe(self, context: Context, budget: int) -> Ints:
         tally = self.tally
         if self.local:
-            score = self.local.score(self.index, tally, self.incumbent.choose(tally.mean))
+            score = self.local.score(self.index, tally, self._best_beam())
         else:
             score = self.index(tally.mean, tally.count, tally.plays + 1)
         if self.sweep_share:
@@ -174,16 +176,30 @@ class IndexPolicy:
         return top_k(score, budget, self.streams)
 
     def observe(self, report: Report) -> None:
+        self.serving.observe(report)
         if self.dwell:
             self.dwell.observe(report)
-        rewards = self.rewards(report) if self.rewards else report.levels(self.scale_db)
+        rewards = self.rewards(report) if self.rewards else self._levels_db(report)
         self.tally.add(report.beams, rewards, report.measured_at_s)
 
+    def _levels_db(self, report: Report) -> Floats:
+        """Means that only choose probes hold a bounded beam within one scale of its bound.
+
+        Taking it for hopeless would stop the exploring that fuller reports would lead to.
+        """
+        level_db = report.levels(self.scale_db)
+        if report.weaker is None or not self.serving.readings:
+            return level_db
+        return np.maximum(level_db, report.level_db - self.scale_db)
+
     def serve(self, context: Context) -> Ints:
-        return self.incumbent.choose(self.tally.mean)
+        return self._best_beam()
+
+    def _best_beam(self) -> Ints:
+        return self.serving.choose(lambda: self.tally.mean)
 
     def reset(self, mask: Bools) -> None:
-        for part in (self.tally, self.incumbent, self.rota, self.local, self.dwell, self.rewards):
+        for part in (self.tally, self.serving, self.rota, self.local, self.dwell, self.rewards):
             if part:
                 part.reset(mask)
 

@@ -1,5 +1,6 @@
 """What a controller is told, and what it must answer. It never sees the true channel."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +19,8 @@ Ranges = dict[str, tuple[float, float] | list[Any]]
 """For each key, a list of choices or (low, high): whole numbers if both ends are, and on a
 logarithmic scale if low is positive and high at least ten times that."""
 
-BELOW_BOUND = 0.3
-"""How far under its bound `Report.levels` places an unheard beam, as a share of the scale."""
+BELOW_BOUND, FAR_BELOW_BOUND = 0.3, 4.0
+"""The least and the most by which `Report.levels` places a beam under its bound, in scales."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,10 @@ class Setup:
     serves_probe: bool = False  # the textbook bandit: whatever it probes carries the data
     swept: Ints | None = None  # the beams of the shared sweep, if there is one that it hears
     floor_db: float | None = None  # the level that stands for 0, where levels are textbook rewards
+    swept_s: float = math.inf  # between the shared sweep's readings of one beam
+    burst_s: float = math.inf  # between the reports on that sweep
+    has_probes: bool = True  # False where it is never asked to probe, and only listens
+    data_feedback: bool = False  # every round also tells the level of the beam in use
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -46,9 +51,32 @@ class Setup:
         return self.episodes, self.users, self.layout.count
 
     @property
+    def report_s(self) -> float:
+        """The time between reports of whichever kind comes more often, rounds or SSB bursts."""
+        hears_rounds = self.has_probes or self.data_feedback
+        return min(self.period_s if hears_rounds else math.inf, self.burst_s)
+
+    @property
+    def readings_per_s(self) -> float:
+        """How many servable beams a link hears of in a second: by probes, SSBs and data."""
+        each_round = self.budget * self.has_probes + self.data_feedback
+        return each_round / self.period_s + self._swept_count / self.swept_s
+
+    @property
     def sweep_s(self) -> float:
-        """The time that it takes to probe every servable beam once."""
-        return self.period_s * max(1.0, int(self.layout.servable.sum()) / self.budget)
+        """The least time in which a link can hear of every servable beam within its reach."""
+        if not self.has_probes:
+            return self.swept_s if self.swept is not None else self.period_s
+        beams = int(self.layout.servable.sum())
+        if self.swept is None and not self.data_feedback:
+            return self.period_s * max(1.0, beams / self.budget)
+        unswept = max(beams - self._swept_count - self.data_feedback, 0)
+        probing_s = self.period_s * unswept / self.budget
+        return max(probing_s, beams / self.readings_per_s, self.report_s)
+
+    @property
+    def _swept_count(self) -> int:
+        return 0 if self.swept is None else int(self.layout.servable[self.swept].sum())
 
 
 class Context:
@@ -95,12 +123,20 @@ class Report:
     beams: Ints  # [episode, user, entry]
     level_db: Floats  # [episode, user, entry], float64; NaN where absent
     weaker: Bools | None = None  # [episode, user, entry]; None when no entry is a bound
+    under_bound_db: Floats | None = None  # [episode, user, entry]: where `levels` places a bound
 
     def levels(self, scale_db: float) -> Floats:
-        """`level_db`, with each beam too weak to report placed a little below its bound."""
+        """`level_db`, with each `weaker` beam placed too low to be served on its bound.
+
+        It lies 3 dB under the lower of its bound and its last heard level, and 3 dB more for each
+        report since that was heard, down to 40 dB under the bound, where a beam never heard lies.
+        These figures are for a scale of 10 dB.
+        """
         if self.weaker is None:
             return self.level_db
-        return self.level_db - BELOW_BOUND * scale_db * self.weaker
+        if self.under_bound_db is None:  # not from the engine, so nothing was heard before
+            return self.level_db - FAR_BELOW_BOUND * scale_db * self.weaker
+        return self.level_db - self.under_bound_db
 
 
 class Controller(Protocol):
@@ -151,6 +187,10 @@ class ControllerSettings(Settings):
     def ranges(self, setup: Setup) -> Ranges:
         """The keys that `tune` searches."""
         return {}
+
+    def in_effect(self, keys: dict[str, Any]) -> dict[str, Any]:
+        """A trial's keys, less any that the others leave with no effect."""
+        return keys
 
     def foreknowledge(self) -> list[str]:
         """The keys set that tell it how the channel will change, which the results flag."""

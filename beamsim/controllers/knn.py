@@ -7,7 +7,6 @@ from beamsim.arrays import Ints
 from beamsim.controllers.interface import (
     Context,
     Controller,
-    ControllerSettings,
     Ranges,
     Report,
     Setup,
@@ -15,11 +14,12 @@ from beamsim.controllers.interface import (
 )
 from beamsim.controllers.rota import Rota
 from beamsim.controllers.search import Search
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.knn import nearest, vote
 from beamsim.learning.select import top_k
 
 
-class KnnSettings(ControllerSettings):
+class KnnSettings(ReadingSettings):
     """Probes the beams that were best at the nearest stored positions.
 
     The k nearest positions vote, each for the beam last served there. The top-ranked beams are
@@ -36,7 +36,11 @@ class KnnSettings(ControllerSettings):
     points: int = Field(512, ge=1, le=10**6, description="The store's size; the oldest go first.")
 
     def ranges(self, setup: Setup) -> Ranges:
-        return {"k": (1, 50), "sweep_share": (0.0, 0.6), "spacing_m": (0.05, 5.0)}
+        return super().ranges(setup) | {
+            "k": (1, 50),
+            "sweep_share": (0.0, 0.6),
+            "spacing_m": (0.05, 5.0),
+        }
 
     def build(self, setup: Setup) -> Controller:
         return Knn(setup, self)
@@ -44,7 +48,7 @@ class KnnSettings(ControllerSettings):
 
 class Knn(Search):
     def __init__(self, setup: Setup, settings: KnnSettings) -> None:
-        super().__init__(setup, 2 * setup.period_s, setup.scale_db / setup.sweep_s)
+        super().__init__(setup, settings)
         self.settings, self.rota = settings, Rota(setup)
         self.place_m = np.full((setup.episodes, settings.points, 2), np.inf)
         self.label = np.zeros((setup.episodes, settings.points), dtype=np.int64)

@@ -8,6 +8,7 @@ from beamsim.controllers.interface import Context, Controller, Ranges, Report, S
 from beamsim.controllers.landmarks import NEAREST, Landmarks
 from beamsim.controllers.readings import Incumbent, Readings
 from beamsim.controllers.rewards import ScaledSettings
+from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.learning.linucb import LinUCB
 from beamsim.learning.select import top_k
 
@@ -15,7 +16,7 @@ _BEAM_FEATURES = 3
 _REFERENCE_ROUNDS = 320  # in which the reference falls by scale_db
 
 
-class LinUcbSettings(ScaledSettings):
+class LinUcbSettings(ScaledSettings, ServingSettings):
     """LinUCB on position, velocity and the last good beam.
 
     One ridge regression a beam, shared by an episode's users and kept across resets:
@@ -34,7 +35,7 @@ class LinUcbSettings(ScaledSettings):
     )
 
     def ranges(self, setup: Setup) -> Ranges:
-        return super().ranges(setup) | {"alpha": (0.1, 3.0), "landmarks": [8, 16, 32]}
+        return super().ranges(setup) | {"alpha": (0.1, 3.0), "landmarks": (8, 32)}
 
     def build(self, setup: Setup) -> Controller:
         return BeamLinUCB(setup, self)
@@ -49,8 +50,9 @@ class BeamLinUCB:
         self.landmarks = Landmarks(setup.episodes, places) if places else None
         self.model = LinUCB(setup.episodes, setup.layout.count, _BEAM_FEATURES + places)
         self.episode = np.repeat(np.arange(setup.episodes), setup.users)
-        self.readings = Readings(setup, smooth_s=2 * setup.period_s)
-        self.last_good, self.incumbent = Incumbent(setup), Incumbent(setup)
+        self.readings = Readings(setup, 2 * setup.period_s, self.scale_db / setup.sweep_s)
+        self.last_good = Incumbent(setup)
+        self.serving = Serving(setup, settings)
         distance = setup.layout.distance
         parts = (np.ones_like(distance), np.eye(len(distance)), np.exp(-(distance**2) / 8))
         self.beam_features = np.stack(parts, axis=-1, dtype=np.float32)  # [last good, beam, 3]
@@ -89,15 +91,15 @@ class BeamLinUCB:
         rewards = self._rewards(report).reshape(flat)
         self.model.update(self.episode, x, report.beams.reshape(flat), rewards, used)
         self.readings.observe(report)
-        ageing_db_per_s = self.scale_db / self.setup.sweep_s
-        self.last_good.choose(self.readings.aged_db(report.measured_at_s, ageing_db_per_s))
+        self.last_good.choose(self.readings.score_db)
+        self.serving.observe(report)
 
     def serve(self, context: Context) -> Ints:
         # A decision holds for one period, so it aims at the middle of that time.
-        return self.incumbent.choose(self._index(context, self.setup.period_s / 2, 0.0))
+        return self.serving.choose(lambda: self._index(context, self.setup.period_s / 2, 0.0))
 
     def reset(self, mask: Bools) -> None:
         site_db = np.fmin.reduce(self.peak_db, axis=1, keepdims=True)  # a modest first guess
         self.peak_db = np.where(mask[..., None], site_db, self.peak_db)
-        for part in (self.readings, self.last_good, self.incumbent):
+        for part in (self.readings, self.last_good, self.serving):
             part.reset(mask)

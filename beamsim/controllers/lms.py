@@ -1,5 +1,7 @@
 """Tracking each beam's level by least mean squares."""
 
+import math
+
 import numpy as np
 from pydantic import Field
 
@@ -12,9 +14,8 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.readings import Incumbent, ageing_range, places_of
+from beamsim.controllers.readings import Incumbent, Readings, note_answers
 from beamsim.controllers.rota import Rota
-from beamsim.learning.estimation import Lms
 from beamsim.learning.select import top_k
 
 
@@ -40,10 +41,10 @@ class LmsSettings(ControllerSettings):
 
     def ranges(self, setup: Setup) -> Ranges:
         return {
-            "half_life_s": (setup.period_s / 4, 10 * setup.period_s),
+            "half_life_s": (setup.report_s / 4, 10 * setup.report_s),
             "margin_db": (0.02 * setup.scale_db, setup.scale_db),
             "slope_db": (0.05 * setup.scale_db, 2 * setup.scale_db),
-            "ageing_db_per_s": ageing_range(setup),
+            "ageing_db_per_s": (0.1 * setup.scale_db, 10 * setup.scale_db),
         }
 
     def build(self, setup: Setup) -> Controller:
@@ -56,41 +57,33 @@ class LevelTracker:
     def __init__(self, setup: Setup, settings: LmsSettings) -> None:
         self.setup, self.settings = setup, settings
         self.incumbent, self.rota = Incumbent(setup), Rota(setup)
-        self.level_db, self.heard_s, self.asked_s = np.empty((3, *setup.shape))
+        smooth_s = settings.half_life_s / math.log(2)
+        self.readings = Readings(setup, smooth_s, settings.ageing_db_per_s)
+        self.asked_s = np.empty(setup.shape)
         self.most_gap_db = np.where(
             setup.layout.servable, settings.slope_db * setup.layout.distance.astype(float), np.nan
         )
         self.reset(np.ones(setup.shape[:2], dtype=bool))
 
     def probe(self, context: Context, budget: int) -> Ints:
-        state = (self.level_db, self.asked_s, self.incumbent.beam, self.most_gap_db)
+        state = (self.readings.level_db, self.asked_s, self.incumbent.beam, self.most_gap_db)
         score = _urgency(*state, context.time_s, self.setup.sweep_s, self.settings.margin_db)
         self.rota.promote(score, (self.settings.first_probes - self.rota.spent).clip(0, budget))
-        beams = top_k(score, min(budget, len(self.rota.order)), self.setup.streams)
+        beams = top_k(score, budget, self.setup.streams)
         np.put_along_axis(self.asked_s, beams, context.time_s, axis=-1)
         return beams
 
     def observe(self, report: Report) -> None:
-        present, at = report.beams >= 0, places_of(report.beams)
-        new_db, old_db = report.levels(self.setup.scale_db)[present], self.level_db[at]
-        if report.weaker is not None:  # a bound can lower a level but never raise it
-            new_db = np.where(report.weaker[present], np.fmin(new_db, old_db), new_db)
-        age_s = np.maximum(report.measured_at_s - self.heard_s[at], 0)
-        filters = Lms((len(new_db), 1), eta=1 - np.exp2(-age_s / self.settings.half_life_s))
-        filters.weights[:, 0] = np.where(np.isnan(old_db), new_db, old_db)
-        filters.update(np.ones(1), new_db)
-        self.level_db[at] = filters.weights[:, 0]
-        self.heard_s[at] = np.maximum(self.heard_s[at], report.measured_at_s)
-        self.asked_s[at] = np.fmax(self.asked_s[at], report.measured_at_s)
+        self.readings.observe(report)
+        note_answers(self.asked_s, report)
 
     def serve(self, context: Context) -> Ints:
-        age_s = context.time_s - np.maximum(self.heard_s, -1e9)
-        return self.incumbent.choose(self.level_db - self.settings.ageing_db_per_s * age_s)
+        return self.incumbent.choose(self.readings.score_db)
 
     def reset(self, mask: Bools) -> None:
-        self.level_db[mask], self.heard_s[mask], self.asked_s[mask] = np.nan, -np.inf, np.nan
-        self.incumbent.reset(mask)
-        self.rota.reset(mask)
+        self.asked_s[mask] = np.nan
+        for part in (self.readings, self.incumbent, self.rota):
+            part.reset(mask)
 
 
 @kernel

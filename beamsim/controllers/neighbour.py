@@ -4,18 +4,21 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
-from beamsim.controllers.interface import Context, Controller, ControllerSettings, Ranges, Setup
+from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
+from beamsim.controllers.readings import note_answers
 from beamsim.controllers.rota import Rota
 from beamsim.controllers.search import Search
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.select import top_k
 
 
-class NeighbourSettings(ControllerSettings):
+class NeighbourSettings(ReadingSettings):
     """Probes around the beam in use.
 
     After a reset it spreads `first_probes` over the codebook. Then it probes the served beam and
     those around it, longest unprobed first, with a share of probes on the whole codebook in turn.
-    Serves the best smoothed reading, marked down for its age.
+    A beam that SSBs or data have just reported counts as probed. By default its readings are
+    averaged over 0.04 s, and age at 25 dB/s, but at most 2.5 dB a round and 0.625 dB a probe.
     """
 
     reach: int = Field(1, ge=1, description="How many strides from the served beam it probes.")
@@ -24,25 +27,20 @@ class NeighbourSettings(ControllerSettings):
         0.2, ge=0, le=1, description="The share of probes spent on the whole codebook."
     )
     first_probes: int = Field(8, ge=0, description="The size of the coarse spread after a reset.")
-    ageing_db_per_s: float | None = Field(
-        None,
-        ge=0,
-        description="How fast a reading loses its worth. Default: 25, or less where probes are "
-        "rare: at most 2.5 dB a round and 0.625 dB a probe.",
-    )
-    smooth_s: float = Field(
-        0.04, ge=0, description="The time over which a beam's readings are averaged."
-    )
+
+    def usual_ageing_db_per_s(self, setup: Setup) -> float:
+        return setup.scale_db * min(2.5, min(setup.budget, 4) / 16 / setup.period_s)
+
+    def usual_smooth_s(self, setup: Setup) -> float:
+        return 0.04
 
     def ranges(self, setup: Setup) -> Ranges:
-        per_round = setup.scale_db / setup.period_s
-        return {
-            "reach": [1, 2],
-            "stride": (1, 3),
+        longest_side = int(np.ptp(setup.layout.grid, axis=0).max()) + 1
+        return super().ranges(setup) | {
+            "reach": (1, 2),
+            "stride": (1, max(3, longest_side // 8)),
             "sweep_share": (0.0, 0.3),
-            "first_probes": [6, 8, 12],
-            "ageing_db_per_s": (0.02 * per_round, 0.6 * per_round),
-            "smooth_s": [0.0, setup.period_s / 2, 2 * setup.period_s],
+            "first_probes": (4, 16),
         }
 
     def build(self, setup: Setup) -> Controller:
@@ -51,10 +49,7 @@ class NeighbourSettings(ControllerSettings):
 
 class Neighbour(Search):
     def __init__(self, setup: Setup, settings: NeighbourSettings) -> None:
-        ageing_db_per_s = settings.ageing_db_per_s
-        if ageing_db_per_s is None:
-            ageing_db_per_s = setup.scale_db * min(2.5, min(setup.budget, 4) / 16 / setup.period_s)
-        super().__init__(setup, settings.smooth_s, ageing_db_per_s)
+        super().__init__(setup, settings)
         self.settings, self.rota = settings, Rota(setup)
         self.asked_s = np.full(setup.shape, -1e9)
         distance, stride = setup.layout.distance, settings.stride
@@ -73,6 +68,11 @@ class Neighbour(Search):
         beams = top_k(score, min(budget, score.shape[-1]), self.setup.streams)
         np.put_along_axis(self.asked_s, beams, context.time_s, axis=-1)
         return beams
+
+    def observe(self, report: Report) -> None:
+        super().observe(report)
+        if self.setup.swept is not None or self.setup.data_feedback:
+            note_answers(self.asked_s, report)
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)

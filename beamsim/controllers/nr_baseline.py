@@ -4,35 +4,37 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
-from beamsim.controllers.interface import Context, Controller, ControllerSettings, Ranges, Setup
+from beamsim.controllers.interface import Context, Controller, Ranges, Setup
 from beamsim.controllers.readings import places_of
 from beamsim.controllers.rota import spread_order
 from beamsim.controllers.search import Search
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.select import top_k
 
 
-class NrBaselineSettings(ControllerSettings):
+class NrBaselineSettings(ReadingSettings):
     """SSB sweep, refinement among the best SSB's children, and hysteresis.
 
     P1 ranks the SSB beams; P2 probes the beam in use and the narrow beams under the best SSB,
     longest unprobed first (TR 38.802, 6.1.6). Without wide beams, an SSB's children are the beams
-    nearest to it. Without a shared sweep, half of its probes sweep the SSB beams instead.
+    nearest to it. Without a shared sweep, half of its probes sweep the SSB beams instead. By
+    default its readings age at 20 dB/s, and are averaged over 0.04 s.
     """
 
     hysteresis_db: float = Field(1.0, ge=0, description="The lead that a new beam needs.")
-    smooth_s: float = Field(0.02, ge=0, description="The time constant of its RSRP filter.")
-    ageing_db_per_s: float = Field(20.0, ge=0, description="How fast a reading loses its worth.")
 
     @property
     def uses_wide_beams(self) -> bool:
         return True
 
+    def usual_ageing_db_per_s(self, setup: Setup) -> float:
+        return 2 * setup.scale_db
+
+    def usual_smooth_s(self, setup: Setup) -> float:
+        return 0.04
+
     def ranges(self, setup: Setup) -> Ranges:
-        return {
-            "hysteresis_db": (0.0, 3.0),
-            "smooth_s": (0.002, 0.5),
-            "ageing_db_per_s": (0.5, 200.0),
-        }
+        return super().ranges(setup) | {"hysteresis_db": (0.0, 3.0)}
 
     def build(self, setup: Setup) -> Controller:
         return NrBaseline(setup, self)
@@ -40,7 +42,7 @@ class NrBaselineSettings(ControllerSettings):
 
 class NrBaseline(Search):
     def __init__(self, setup: Setup, settings: NrBaselineSettings) -> None:
-        super().__init__(setup, settings.smooth_s, settings.ageing_db_per_s)
+        super().__init__(setup, settings)
         layout, self.hysteresis_db = setup.layout, settings.hysteresis_db
         self.ssbs = np.flatnonzero(~layout.servable) if setup.swept is None else setup.swept
         if not len(self.ssbs):
@@ -70,7 +72,7 @@ class NrBaseline(Search):
         return beams
 
     def serve(self, context: Context) -> Ints:
-        score = self.readings.aged_db(context.time_s, self.ageing_db_per_s).copy()
+        score = self.readings.score_db.copy()
         score[(*self.links, self.incumbent.beam)] += self.hysteresis_db
         return self.incumbent.choose(score)
 

@@ -15,7 +15,7 @@ from beamsim.controllers.interface import (
     Setup,
 )
 from beamsim.controllers.neighbour import Neighbour, NeighbourSettings
-from beamsim.controllers.readings import ageing_range
+from beamsim.controllers.rota import spread_order
 from beamsim.learning.gradient import Box, GradientDescent
 
 Geometry = tuple[Floats, Floats, Ints]  # the grid, its wrap, and each beam's near beams or −1
@@ -50,10 +50,10 @@ class OgdSettings(ControllerSettings):
     def ranges(self, setup: Setup) -> Ranges:
         return {
             "eta": (0.1, 1.0),
-            "neighbours": [2, 4, 6, 8],
+            "neighbours": (2, 8),
             "jump_db": (0.01 * setup.scale_db, 0.5 * setup.scale_db),
             "sweep_share": (0.0, 0.4),
-            "ageing_db_per_s": ageing_range(setup),
+            "ageing_db_per_s": (0.1 * setup.scale_db, 10 * setup.scale_db),
         }
 
     def build(self, setup: Setup) -> Controller:
@@ -69,7 +69,7 @@ class GradientTracker(Neighbour):
         self.softness_db, self.jump_db = settings.softness_db, settings.jump_db
         layout = setup.layout
         distance = np.where(layout.servable, layout.distance, np.nan)
-        reach = np.sort(distance)[:, min(settings.neighbours, len(self.rota.order) - 1), None]
+        reach = np.sort(distance)[:, min(settings.neighbours, int(layout.servable.sum()) - 1), None]
         near = (distance <= reach + 1e-3) | layout.adjacent
         nearest = np.argsort(np.where(near, distance, np.inf), kind="stable")
         listed = np.where(np.take_along_axis(near, nearest, axis=1), nearest, -1)
@@ -86,7 +86,9 @@ class GradientTracker(Neighbour):
         heard = (self.readings.level_db, self.readings.heard_s, report.measured_at_s)
         state = (self.incumbent.beam, self.geometry, heard)
         descent = self.descent
-        descent.update(_gradient(descent.point, *state, self.ageing_db_per_s, self.softness_db))
+        descent.update(
+            _gradient(descent.point, *state, self.readings.ageing_db_per_s, self.softness_db)
+        )
         _settle(descent.point, *state, self.setup.layout.servable, self.jump_db)
 
     def serve(self, context: Context) -> Ints:
@@ -94,7 +96,7 @@ class GradientTracker(Neighbour):
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)
-        self.incumbent.beam[mask] = middle = self.rota.order[0]
+        self.incumbent.beam[mask] = middle = spread_order(self.setup.layout)[0]
         self.descent.point[mask] = self.setup.layout.grid[middle]
 
 

@@ -29,7 +29,7 @@ class PlainReport:
     """One user's report."""
 
     context: PlainContext  # when and where it was measured
-    levels_db: dict[int, float]  # by beam; one too weak to report lies a little below its bound
+    levels_db: dict[int, float]  # by beam; `Report.levels` places those too weak to report
     weaker: set[int]  # the beams for which only that bound is known
 
 

@@ -15,34 +15,57 @@ def places_of(beams: Ints) -> tuple[Ints, ...]:
     return (*np.nonzero(present)[:2], beams[present])
 
 
-def ageing_range(setup: Setup) -> tuple[float, float]:
-    """The `ageing_db_per_s` that `tune` searches: up to the whole scale in one round."""
-    return 0.002 * setup.scale_db / setup.period_s, setup.scale_db / setup.period_s
+def note_answers(latest_s: Floats, report: Report) -> None:
+    """Raise `latest_s[episode, user, beam]` to the report's time, for each beam that it covers."""
+    _raise_to(latest_s, report.beams, report.measured_at_s)
+
+
+@kernel
+def _raise_to(latest_s: Floats, beams: Ints, time_s: float) -> None:
+    for episode, user, entry in np.ndindex(beams.shape):
+        beam = beams[episode, user, entry]
+        if beam >= 0 and not latest_s[episode, user, beam] > time_s:
+            latest_s[episode, user, beam] = time_s
 
 
 class Readings:
     """`level_db` and `heard_s` for `[episode, user, beam]`; the level is NaN until first heard.
 
-    A new reading is blended with the old, which has the weight exp(−its age / smooth_s). A bound
-    can lower a level but never raise it, and a reading older than the one held is passed over.
+    A new reading is blended with the old, which has the weight exp(−its age / smooth_s). A reading
+    older than the one held is passed over. A bound can only lower a level that was heard: it gives
+    no level to another beam, and does not make the old reading any younger.
+
+    `score_db` ranks the beams by level less `ageing_db_per_s` × age. It is the level plus that rate
+    × `heard_s`, which differs from the aged level by the same amount for every beam.
     """
 
-    def __init__(self, setup: Setup, smooth_s: float = 0.0) -> None:
-        self.smooth_s, self.scale_db = smooth_s, setup.scale_db
-        self.level_db, self.heard_s = np.full(setup.shape, np.nan), np.full(setup.shape, -np.inf)
+    def __init__(self, setup: Setup, smooth_s: float = 0.0, ageing_db_per_s: float = 0.0) -> None:
+        self.smooth_s = float(smooth_s)
+        self.ageing_db_per_s = float(ageing_db_per_s)
+        self.scale_db = setup.scale_db
+        self.level_db = np.full(setup.shape, np.nan)
+        self.score_db = np.full(setup.shape, np.nan)
+        self.heard_s = np.full(setup.shape, -np.inf)
 
     def observe(self, report: Report) -> None:
         """Take in a report."""
-        entries = (report.beams, report.levels(self.scale_db), report.weaker)
-        _record(self.level_db, self.heard_s, *entries, report.measured_at_s, self.smooth_s)
-
-    def aged_db(self, now_s: float, db_per_s: float) -> Floats:
-        """The levels, each marked down for its age."""
-        return self.level_db - db_per_s * (now_s - self.heard_s) if db_per_s else self.level_db
+        _record(
+            self.level_db,
+            self.score_db,
+            self.heard_s,
+            report.beams,
+            report.levels(self.scale_db),
+            report.weaker,
+            report.measured_at_s,
+            self.smooth_s,
+            self.ageing_db_per_s,
+        )
 
     def reset(self, mask: Bools) -> None:
         """Forget the links in `mask`."""
-        self.level_db[mask], self.heard_s[mask] = np.nan, -np.inf
+        self.level_db[mask] = np.nan
+        self.score_db[mask] = np.nan
+        self.heard_s[mask] = -np.inf
 
 
 class Incumbent:
@@ -71,20 +94,27 @@ class Incumbent:
 @kernel
 def _record(
     level_db: Floats,
+    score_db: Floats,
     heard_s: Floats,
     beams: Ints,
     new_db: Floats,
     weaker: Bools | None,
     time_s: float,
     smooth_s: float,
+    ageing_db_per_s: float,
 ) -> None:
     for episode, user, entry in np.ndindex(beams.shape):
         place = (episode, user, beams[episode, user, entry])
         if place[2] < 0 or time_s < heard_s[place]:
             continue
-        old, new = level_db[place], new_db[episode, user, entry]
-        if weaker is not None and weaker[episode, user, entry] and old < new:
-            new = old
+        old = level_db[place]
+        new = new_db[episode, user, entry]
+        is_bound = weaker is not None and weaker[episode, user, entry]
+        if is_bound and not new < old:
+            continue
         if smooth_s and not np.isnan(old):
             new += (old - new) * math.exp((heard_s[place] - time_s) / smooth_s)
-        level_db[place], heard_s[place] = new, time_s
+        if not is_bound:
+            heard_s[place] = time_s
+        level_db[place] = new
+        score_db[place] = new + ageing_db_per_s * heard_s[place]

@@ -21,7 +21,7 @@ class ScaledSettings(ControllerSettings):
         return self.scale_db or setup.scale_db
 
     def ranges(self, setup: Setup) -> Ranges:
-        return {"scale_db": (setup.scale_db / 30, setup.scale_db * 4)}
+        return super().ranges(setup) | {"scale_db": (setup.scale_db / 30, setup.scale_db * 4)}
 
 
 class BoundedSettings(ScaledSettings):

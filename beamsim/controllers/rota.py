@@ -17,6 +17,18 @@ def spread_order(layout: BeamLayout) -> Ints:
     return farthest_first(layout, np.flatnonzero(layout.servable))
 
 
+def probing_order(setup: Setup) -> Ints:
+    """`spread_order`, with the beams that a shared sweep reads often enough left out.
+
+    They stay if the probes would then have too few beams to go to, and where the probe is served.
+    """
+    order = spread_order(setup.layout)
+    if setup.swept is None or setup.serves_probe or setup.swept_s > setup.sweep_s:
+        return order
+    unswept = order[~np.isin(order, setup.swept)]
+    return unswept if len(unswept) >= setup.budget else order
+
+
 def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
     """Some beams, each as far as can be from those before it, starting in the middle."""
     grid, distance = layout.grid[beams], layout.distance[np.ix_(beams, beams)]
@@ -34,10 +46,10 @@ def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
 
 
 class Rota:
-    """Spends a share of each link's probes on the whole codebook, in `spread_order`."""
+    """Spends a share of each link's probes on the whole codebook, in `probing_order`."""
 
     def __init__(self, setup: Setup) -> None:
-        self.order = spread_order(setup.layout)
+        self.order = probing_order(setup)
         self.spent = np.zeros(setup.shape[:2])  # the fraction carries over between rounds
 
     def promote(self, score: Floats, probes: float | Floats) -> None:

@@ -1,4 +1,4 @@
-"""Searches that need no model: they probe by a plan and serve the best latest reading."""
+"""Searches that need no model: they probe by a plan and serve the best recent reading."""
 
 import numpy as np
 from pydantic import Field
@@ -12,53 +12,47 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.readings import Incumbent, Readings
-from beamsim.controllers.rota import spread_order
+from beamsim.controllers.readings import Incumbent
+from beamsim.controllers.rota import probing_order, spread_order
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.errors import InputError
 from beamsim.learning.select import top_k
 
 
 class Search:
-    """Serves the best latest reading, marked down for its age. A subclass supplies `probe`."""
+    """Serves the best recent reading. A subclass supplies `probe`."""
 
-    def __init__(self, setup: Setup, smooth_s: float = 0.0, ageing_db_per_s: float = 0.0) -> None:
-        self.setup, self.ageing_db_per_s = setup, ageing_db_per_s
-        self.readings, self.incumbent = Readings(setup, smooth_s), Incumbent(setup)
+    def __init__(self, setup: Setup, settings: ReadingSettings) -> None:
+        self.setup = setup
+        self.readings = settings.readings(setup)
+        self.incumbent = Incumbent(setup)
 
     def observe(self, report: Report) -> None:
         self.readings.observe(report)
 
     def serve(self, context: Context) -> Ints:
-        return self.incumbent.choose(self.readings.aged_db(context.time_s, self.ageing_db_per_s))
+        return self.incumbent.choose(self.readings.score_db)
 
     def reset(self, mask: Bools) -> None:
         self.readings.reset(mask)
         self.incumbent.reset(mask)
 
 
-class _BlindSettings(ControllerSettings):
-    ageing_db_per_s: float = Field(0.0, ge=0, description="How fast a reading loses its worth.")
-
-    def ranges(self, setup: Setup) -> Ranges:
-        usual = setup.scale_db / setup.sweep_s
-        return {"ageing_db_per_s": (usual / 100, usual * 10)}
-
-
-class ExhaustiveSettings(_BlindSettings):
+class ExhaustiveSettings(ReadingSettings):
     """Sweeps every beam in turn.
 
-    The order is interleaved, so that any part of a sweep spans the codebook. Serves the best
-    latest reading.
+    The order is interleaved, so that any part of a sweep spans the codebook. Beams that a shared
+    sweep reads as often are left to it.
     """
 
     def build(self, setup: Setup) -> Controller:
-        return Exhaustive(setup, self.ageing_db_per_s)
+        return Exhaustive(setup, self)
 
 
 class Exhaustive(Search):
-    def __init__(self, setup: Setup, ageing_db_per_s: float) -> None:
-        super().__init__(setup, ageing_db_per_s=ageing_db_per_s)
-        self.order = spread_order(setup.layout)
+    def __init__(self, setup: Setup, settings: ExhaustiveSettings) -> None:
+        super().__init__(setup, settings)
+        self.order = probing_order(setup)
         self.turn = np.zeros((setup.episodes, setup.users, 1), dtype=np.int64)
 
     def probe(self, context: Context, budget: int) -> Ints:
@@ -71,14 +65,14 @@ class Exhaustive(Search):
         self.turn[mask] = 0
 
 
-class RandomSettings(_BlindSettings):
+class RandomSettings(ReadingSettings):
     """Probes beams at random.
 
-    Draws distinct beams evenly each round, and serves the best latest reading.
+    Draws distinct beams evenly each round.
     """
 
     def build(self, setup: Setup) -> Controller:
-        return Random(setup, ageing_db_per_s=self.ageing_db_per_s)
+        return Random(setup, self)
 
 
 class Random(Search):

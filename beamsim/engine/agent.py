@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from beamsim.arrays import Bools, Ints, kernel
+from beamsim.controllers.bounds import LastHeard
 from beamsim.controllers.interface import Context, Report
 from beamsim.engine.plan import Plan
 from beamsim.errors import ControllerError, InputError
@@ -18,6 +19,7 @@ class Agent:
         self.label, self.budget, self.time_s = plan.label, plan.budget, 0.0
         self.links = (len(episodes), plan.info.users)
         self.beams, self.servable = plan.layout.count, int(plan.layout.servable.sum())
+        self.last_heard = LastHeard((*self.links, self.beams), plan.info.scale_db)
         self.controller = self._call(plan.controller.build, plan.setup(episodes))
 
     def probe(self, context: Context) -> Ints:
@@ -37,6 +39,7 @@ class Agent:
     def observe(self, report: Report, time_s: float) -> None:
         """Hand over a report."""
         self.time_s = time_s
+        self.last_heard.place(report)
         self._call(self.controller.observe, report)
 
     def serve(self, context: Context) -> Ints:
@@ -63,6 +66,7 @@ class Agent:
     def reset(self, mask: Bools, time_s: float) -> None:
         """Tell it of new users."""
         self.time_s = time_s
+        self.last_heard.reset(mask)
         self._call(self.controller.reset, mask)
 
     def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:

@@ -69,7 +69,7 @@ class Plan:
         # Variants labelled `name,key=value` draw the same numbers, so that they differ by the key.
         name = self.controller.name
         purpose = f"controller/{name if self.label.startswith(name + ',') else self.label}"
-        return Setup(
+        setup = Setup(
             episodes=len(episodes),
             users=self.info.users,
             layout=self.layout,
@@ -84,6 +84,7 @@ class Plan:
             swept=self.swept,
             floor_db=self.info.floor_db,
         )
+        return self.probing.with_unasked_reports(setup, self.info)
 
 
 def _narrow(layout: BeamLayout) -> BeamLayout:

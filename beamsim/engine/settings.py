@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from beamsim.arrays import Ints
+from beamsim.controllers.interface import Setup
 from beamsim.errors import InputError
 from beamsim.settings import Registry, Settings, normalised
 from beamsim.source import Block, SourceInfo
@@ -91,6 +92,10 @@ class Probing(Settings):
     def swept(self, info: SourceInfo) -> Ints | None:
         """The beams of the shared sweep, whose reports come unasked."""
         return None
+
+    def with_unasked_reports(self, setup: Setup, info: SourceInfo) -> Setup:
+        """The setup, with what a controller hears besides the probes that it asks for."""
+        return setup
 
     def demands(self, plan: "Plan") -> list[tuple[str, int, float]]:
         """The most air time that can be spent, as (arithmetic, symbols, period_s)."""

@@ -1,12 +1,14 @@
 """The `[probing]` keys of `procedure = "nr"`."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from beamsim.arrays import Ints
+from beamsim.controllers.interface import Setup
 from beamsim.engine.nr.frame import SSB_SYMBOLS, Frame, ssb_beams, ssb_starts
 from beamsim.engine.settings import Probing
 from beamsim.errors import InputError
@@ -158,6 +160,14 @@ class NrProbing(Probing):
 
     def swept(self, info: SourceInfo) -> Ints | None:
         return np.sort(self.sweep(info), axis=None) if self.ssb_beams and self.ssb_reports else None
+
+    def with_unasked_reports(self, setup: Setup, info: SourceInfo) -> Setup:
+        setup = replace(setup, has_probes=self.beams > 0, data_feedback=self.data_feedback)
+        if setup.swept is None:
+            return setup
+        burst_s = self.ssb_period_ms / 1e3
+        bursts = self.sweep(info).shape[1] if self.receive_sweep else 1
+        return replace(setup, burst_s=burst_s, swept_s=bursts * burst_s)
 
     def round_symbols(self, plan: "Plan") -> tuple[int, int]:
         """The most symbols that a round's probes take, and its reports."""

@@ -1,0 +1,118 @@
+"""How a controller chooses the beam to serve, apart from how it chooses its probes."""
+
+from collections.abc import Callable
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from beamsim.arrays import Bools, Floats, Ints
+from beamsim.controllers.interface import ControllerSettings, Ranges, Report, Setup
+from beamsim.controllers.readings import Incumbent, Readings
+from beamsim.errors import InputError
+from beamsim.source import RADIO_SCALE_DB
+
+_READING_KEYS = ("ageing_db_per_s", "smooth_s")
+
+
+class ReadingSettings(ControllerSettings):
+    """The keys of a controller that serves the beam with the best recent readings."""
+
+    ageing_db_per_s: float | None = Field(
+        None,
+        ge=0,
+        description="How fast a reading loses its worth, in choosing the beam to serve. Default: "
+        "8, or the rule's own, and at most 10 dB a sweep.",
+    )
+    smooth_s: float | None = Field(
+        None,
+        ge=0,
+        description="The time over which a beam's readings are averaged, likewise. Default: 0.06, "
+        "or the rule's own.",
+    )
+
+    def usual_ageing_db_per_s(self, setup: Setup) -> float:
+        """The default for `ageing_db_per_s`."""
+        return setup.scale_db * min(0.8, 1 / setup.sweep_s)
+
+    def usual_smooth_s(self, setup: Setup) -> float:
+        """The default for `smooth_s`."""
+        return 0.06
+
+    def readings(self, setup: Setup) -> Readings:
+        """A fresh store of readings, smoothed and aged as these keys ask."""
+        ageing_db_per_s = self.ageing_db_per_s
+        if ageing_db_per_s is None:
+            ageing_db_per_s = self.usual_ageing_db_per_s(setup)
+        smooth_s = self.usual_smooth_s(setup) if self.smooth_s is None else self.smooth_s
+        return Readings(setup, smooth_s, ageing_db_per_s)
+
+    def ranges(self, setup: Setup) -> Ranges:
+        if setup.serves_probe:
+            return super().ranges(setup)
+        ageing_db_per_s = self.usual_ageing_db_per_s(setup)
+        return super().ranges(setup) | {
+            "ageing_db_per_s": (ageing_db_per_s / 10, ageing_db_per_s * 10),
+            "smooth_s": (setup.report_s / 5, max(setup.report_s * 10, setup.sweep_s)),
+        }
+
+
+class ServingSettings(ReadingSettings):
+    """The keys of a learner, which can serve by its own estimate or by its recent readings."""
+
+    serving: Literal["reading", "estimate"] | None = Field(
+        None,
+        description="Serve the best recent reading, or the best of the rule's own estimates. "
+        "Default: `reading`, or `estimate` on `arms`.",
+    )
+
+    @model_validator(mode="after")
+    def _reading_keys_need_readings(self) -> Self:
+        keys = self._reading_keys()
+        if keys and self.serving == "estimate":
+            raise InputError(f"'{keys[0]}' has no effect when serving is 'estimate'")
+        return self
+
+    def _reading_keys(self) -> list[str]:
+        return [key for key in _READING_KEYS if getattr(self, key) is not None]
+
+    def serves_readings(self, setup: Setup) -> bool:
+        """Whether it serves by readings: as stated, else as the keys imply, else by default."""
+        if setup.serves_probe:  # nothing is chosen, so readings would only cost time
+            return False
+        if self.serving:
+            return self.serving == "reading"
+        return bool(self._reading_keys()) or setup.scale_db == RADIO_SCALE_DB
+
+    def ranges(self, setup: Setup) -> Ranges:
+        ranges = super().ranges(setup)
+        if setup.serves_probe or self._reading_keys():
+            return ranges
+        return ranges | {"serving": ["reading", "estimate"]}
+
+    def in_effect(self, keys: dict[str, Any]) -> dict[str, Any]:
+        if keys.get("serving", self.serving) != "estimate":
+            return keys
+        return {key: value for key, value in keys.items() if key not in _READING_KEYS}
+
+
+class Serving:
+    """Chooses a learner's served beam, by its recent readings or else by its own estimate."""
+
+    def __init__(self, setup: Setup, settings: ServingSettings) -> None:
+        self.incumbent = Incumbent(setup)
+        self.readings = settings.readings(setup) if settings.serves_readings(setup) else None
+
+    def observe(self, report: Report) -> None:
+        """Take in a report."""
+        if self.readings:
+            self.readings.observe(report)
+
+    def choose(self, estimate: Callable[[], Floats]) -> Ints:
+        """The beams `[episode, user]`. `estimate` gives the learner's scores when needed."""
+        return self.incumbent.choose(self.readings.score_db if self.readings else estimate())
+
+    def reset(self, mask: Bools) -> None:
+        """Forget the links in `mask`."""
+        self.incumbent.reset(mask)
+        if self.readings:
+            self.readings.reset(mask)
