@@ -173,7 +173,7 @@ def test_dropping_the_weakest_link_raises_no_throughput(play):
     levels = np.array([0.0, 20])[None, :, None, None] * np.ones((200, 4))
     for scheduler in ("round-robin", "proportional-fair"):
         keys = SCRIPT | {"scheduler": scheduler, "rach_symbols": 0}
-        both, one = (play(levels, "greedy", **keys, candidate_db=db).records[0] for db in (-6, 10))
+        both, one = (play(levels, "greedy", **keys, failure_db=db).records[0] for db in (-8, 10))
         assert one["outage"] > both["outage"] + 0.4
         assert one["throughput_bps_hz"] < both["throughput_bps_hz"]
 
@@ -241,16 +241,39 @@ def test_the_timer_clears_instances_that_are_too_far_apart(play, timer, failure_
     assert [ms for ms, state in changes.items() if state == "RECOVERY"] == failure_ms
 
 
-def test_recovery_without_a_candidate_ends_in_link_failure_and_fresh_access(play):
-    # The beam is back for the burst at 700 ms: 5 ms to its occasion, and 8 ms of random access.
-    changes, result = blocked(play, [(403, 690)], other_db=-30, recovery_timer_ms=100)
+@pytest.mark.parametrize(("timer_ms", "response_ms"), [(100, 8), (270, 8), (280, 1)])
+def test_an_expired_recovery_timer_brings_contention_and_no_link_failure(
+    play, timer_ms, response_ms
+):
+    # The beam is back for the burst at 700 ms, which has its occasion 5 ms later.
+    changes, result = blocked(play, [(403, 697)], other_db=-30, recovery_timer_ms=timer_ms)
+    assert changes == {430: "RECOVERY", 705 + response_ms: "CONNECTED"}
+    assert result.records[0]["link_failures_per_s"] == 0
+
+
+def test_with_no_candidate_recovery_contends_on_the_strongest_ssb(play):
+    changes, result = blocked(play, [(403, 1000)], other_db=-7, controller="exhaustive")
+    assert changes == {430: "RECOVERY", 440 + 5 + 6 + 8: "CONNECTED"}
+    assert result.load().served_beam[0, 0, 0, 459] == 3
+
+
+def test_a_new_user_needs_no_candidate_but_must_detect_an_ssb(play):
+    changes, _ = blocked(play, [], candidate_db=30)
+    assert changes == {0: "ACCESS", 13: "CONNECTED"}
+    changes, result = blocked(play, [], detection_floor=True, detection_db=30)
+    assert changes == {0: "ACCESS"}
+    assert result.records[0]["overhead_access"] == 0
+
+
+def test_a_recovery_that_outlasts_t310_is_a_link_failure_and_needs_fresh_access(play):
+    changes, result = blocked(play, [(403, 697)], other_db=-30, link_failure_ms=100)
     assert changes == {430: "RECOVERY", 530: "LOST", 713: "CONNECTED"}
     record = result.records[0]
     assert (record["recovery_ms"], record["link_failures_per_s"]) == pytest.approx((283, 1))
 
 
 def test_a_link_that_is_down_keeps_its_loss_and_has_no_rate(play):
-    _, result = blocked(play, [(403, 1000)], candidate_db=10)
+    _, result = blocked(play, [(403, 1000)], failure_db=10)
     data = result.load().isel(controller=0, episode=0, user=0, time=slice(430, None))
     assert (data.loss_db == 25).all()
     assert (data.data_share == 0).all()

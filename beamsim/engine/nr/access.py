@@ -18,7 +18,7 @@ class RandomAccess:
     """Serves new users, beam failure recovery and links that were lost.
 
     A user listens to one whole sweep, which takes a burst for each of its receive beams, and picks
-    the strongest SSB that reaches `candidate_db`. The SSB's place in the burst sets its occasion.
+    the strongest SSB that it detects. The SSB's place in the burst sets its occasion.
     The base station answers on the best narrow beam under that SSB, which it finds while it
     receives the preamble. If that beam is below `failure_db`, the user starts to search again.
     """
@@ -60,23 +60,38 @@ class RandomAccess:
             known[searching] = np.where(better, new, known[searching])
         self.bursts += searching
         swept = self.bursts == self.bursts_needed
-        found = swept & (
-            self.best_db >= max(self.probing.candidate_db, self.cell.reporter.floor_db)
-        )
+        detected = np.isfinite(self.best_db) & (self.best_db >= self.cell.reporter.floor_db)
+        response_ns = self._response_ns()
         self.abandon(swept)
-        if found.any():
-            self._start(burst_ns, found)
+        if (found := swept & detected).any():
+            self._start(burst_ns, found, response_ns)
 
-    def _start(self, burst_ns: int, mask: Bools) -> None:
+    def _response_ns(self) -> Ints:
+        """From each link's occasion until it is up (TS 38.321, 5.1.2).
+
+        Only a recovery with a candidate, whose timer still runs, is free of contention.
+        """
+        probing, links = self.probing, self.cell.links
+        waited_ns = self.cell.clock.now_ns - links.since_ns
+        contention_free = (
+            (links.state == LinkState.RECOVERY)
+            & (waited_ns < to_ns(probing.recovery_timer_ms / 1e3))
+            & (self.best_db >= probing.candidate_db)
+        )
+        return np.where(
+            contention_free,
+            to_ns(probing.recovery_response_ms / 1e3),
+            to_ns(probing.access_response_ms / 1e3),
+        )
+
+    def _start(self, burst_ns: int, mask: Bools, response_ns: Ints) -> None:
         cell, probing, clock = self.cell, self.probing, self.cell.clock
         used = np.zeros((len(mask), self.ssbs), dtype=bool)
         used[np.nonzero(mask)[0], self.slot[mask]] = True
         cell.ledger.add("symbols_access", clock.now_ns, probing.rach_symbols * used.sum(axis=1))
         first_ns = max(burst_ns + HALF_FRAME_NS, clock.now_ns)
         occasion_ns = first_ns + self.slot * to_ns(probing.rach_period_ms / 1e3) // self.ssbs
-        recovering = cell.links.state == LinkState.RECOVERY
-        response_ms = np.where(recovering, probing.recovery_response_ms, probing.access_response_ms)
-        self.due_ns[mask] = (occasion_ns + np.round(response_ms * 1e6).astype(int))[mask]
+        self.due_ns[mask] = (occasion_ns + response_ns)[mask]
         for due_ns in np.unique(self.due_ns[mask]).tolist():
             clock.call_at(due_ns, Phase.ACCESS, partial(self._complete, due_ns))
 

@@ -1,4 +1,4 @@
-"""Beam failure detection (TS 38.321, 5.17), and link failure when recovery takes too long."""
+"""Beam failure detection (TS 38.321, 5.17), and link failure if recovery outlasts T310."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -40,7 +40,7 @@ class FailureDetection:
         if (failed := self.instances >= probing.failure_count).any():
             cell.csi.failed_beam[failed] = serving[failed]
             links.enter(failed, LinkState.RECOVERY)
-            expiry_ns = now_ns + to_ns(probing.recovery_timer_ms / 1e3)
+            expiry_ns = now_ns + to_ns(probing.link_failure_ms / 1e3)
             cell.clock.call_at(expiry_ns, Phase.MONITOR, partial(self._expire, now_ns))
 
     def _expire(self, failed_ns: int) -> None:

@@ -25,10 +25,10 @@ _SERVES = {
     "estimation_error": ("csi_elements", "ssb_elements"),
     "detection_floor": ("detection_db",),
     "quantise": ("noise_per_element_dbm",),
-    "initial_access": ("access_response_ms", "candidate_db", "rach_period_ms", "rach_symbols"),
+    "initial_access": ("access_response_ms", "rach_period_ms", "rach_symbols"),
     "beam_failure": (
         *("failure_db", "failure_period_ms", "failure_count", "failure_timer_periods"),
-        *("recovery_response_ms", "recovery_timer_ms"),
+        *("candidate_db", "recovery_response_ms", "recovery_timer_ms", "link_failure_ms"),
     ),
 }
 
@@ -86,10 +86,9 @@ class NrProbing(Probing):
     )
 
     initial_access: bool | None = Field(None, description="A new user must first connect.")
-    candidate_db: float = _db(-6.0, "The least SSB level on which a user tries random access.")
     rach_period_ms: float = _ms(10.0, "The time over which the SSBs' access occasions are spread.")
     rach_symbols: int = Field(2, ge=0, le=10**6, description="The air time of an occasion in use.")
-    access_response_ms: float = _ms(8.0, "From the occasion until a new user is connected.")
+    access_response_ms: float = _ms(8.0, "From the occasion until contention-based access ends.")
 
     beam_failure: bool | None = Field(
         None, description="A beam below `failure_db` loses reports, and fails."
@@ -102,8 +101,10 @@ class NrProbing(Probing):
     failure_timer_periods: int = Field(
         4, ge=1, description="The periods after an instance at which the count is cleared."
     )
-    recovery_response_ms: float = _ms(1.0, "From the occasion until a failed link is back.")
-    recovery_timer_ms: float = _ms(200.0, "A recovery that takes longer is a link failure.")
+    candidate_db: float = _db(-6.0, "The least SSB level for a contention-free recovery.")
+    recovery_response_ms: float = _ms(1.0, "From the occasion until contention-free access ends.")
+    recovery_timer_ms: float = _ms(200.0, "After this long, a recovery is contention-based.")
+    link_failure_ms: float = _ms(1000.0, "T310: a recovery that takes longer is a link failure.")
 
     session_s: float | None = Field(
         None, ge=0.01, le=1e8, description="How long a user stays, on average. Default: for ever."
