@@ -135,6 +135,8 @@ def notes(records: list[Record]) -> list[str]:
         "Loss is against the best beam by mean SNR, and means are taken in dB.",
         f"{intervals} Decisions take effect {delays} ms after the probe.",
     ]
+    if counted := [record for record in records if record.get("beams_ever_best") is not None]:
+        lines.append(_ever_best(counted))
     if any(uncalibrated := [record["rate_bps_hz"] is None for record in records]):
         which = "Levels" if all(uncalibrated) else "At some points, levels"
         lines.append(f"{which} are not calibrated SNR, so there is no rate or outage.")
@@ -150,6 +152,16 @@ def notes(records: list[Record]) -> list[str]:
         if known := sorted({key for record in own for key in record["foreknowledge"]}):
             lines.append(f"{label} had foreknowledge: {', '.join(known)}.")
     return lines
+
+
+def _ever_best(records: list[Record]) -> str:
+    """How much of each codebook the users needed. Sweeping the rest is wasted effort."""
+    parts = []
+    for at, own in grouped(records, ["beams_servable"]):
+        counts = [record["beams_ever_best"] for record in own]
+        span = " to ".join(map(str, sorted({min(counts), max(counts)})))
+        parts.append(f"{span} of {at['beams_servable']}")
+    return f"Beams that were ever best: {', '.join(parts)}."
 
 
 def _tuning(records: list[Record]) -> str:

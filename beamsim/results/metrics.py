@@ -119,6 +119,8 @@ def summarise(totals: Totals, plan: Plan) -> Record:
         "snr_p5_db": totals.snr.quantile_db(0.05),
         "loss_p95_db": totals.loss.quantile_db(0.95),
         **{name: float(curve[:, -1].mean()) for name, curve in totals.curves.items()},
+        "beams_ever_best": int(totals.ever_best.sum()),
+        "beams_servable": len(totals.ever_best),
         "unheard_probes": int(totals.sums["unheard_probes"].sum()),
         "unheard_samples": int(totals.sums["unheard"].sum()),
         "delay_ms": round(delay_s * 1e3, 4),

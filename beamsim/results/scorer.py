@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from beamsim.arrays import Floats, Ints, kernel
+from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.engine.nr.settings import NrProbing
 from beamsim.engine.plan import Plan
 from beamsim.engine.record import LinkState, Played, by_sample
@@ -61,6 +61,7 @@ class Totals:
     checkpoint_s: Floats
     snr: Histogram
     loss: Histogram
+    ever_best: Bools  # [servable beam]: best for some user in some sample after the warm-up
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
@@ -77,6 +78,7 @@ class Totals:
             parts[0].checkpoint_s,
             Histogram.join([part.snr for part in parts]),
             Histogram.join([part.loss for part in parts]),
+            np.logical_or.reduce([part.ever_best for part in parts]),
         )
 
 
@@ -89,6 +91,7 @@ class Scorer:
         self.links = (episodes, plan.info.users)
         self.running = np.zeros((*self.links, 4))  # see `_score`
         self.histograms = np.zeros((2, 2 * WIDEST_DB * BINS_PER_DB + 1), dtype=np.int64)
+        self.ever_best = np.zeros(int(plan.info.layout.servable.sum()), dtype=bool)
         self.checkpoints = np.unique(np.linspace(0, plan.info.samples - 1, 200).round().astype(int))
         self.checkpoint_s = np.empty(len(self.checkpoints))
         self.curves: dict[str, Floats] = {
@@ -108,7 +111,6 @@ class Scorer:
             self._close_pass()
         self.pass_id, samples = block.pass_id, len(block.time_s)
         skip = int(np.searchsorted(block.time_s - self.origin_s, self.warmup_s - 1e-9))
-        servable = int(self.plan.info.layout.servable.sum())
         *scores, capacity = _score(
             played.served,
             played.state,
@@ -116,15 +118,16 @@ class Scorer:
             block.mean_snr_db,
             block.snr_db,
             block.unheard_db or 0.0,
+            best.beam,
             best.mean_db,
             best.held_total_db,
             self.running,
             self.link_sums,
             self.histograms,
+            self.ever_best,
             skip,
             self.outage_db,
             self.nr.top_k if self.nr else 0,
-            servable,
         )
         series: dict[str, Any] = dict(zip(("snr_db", "loss_db", *REGRETS), scores, strict=True))
         series["served_beam"], counts = played.served, played.counts
@@ -168,7 +171,8 @@ class Scorer:
             Histogram((np.flatnonzero(row) - WIDEST_DB * BINS_PER_DB) / BINS_PER_DB, row[row > 0])
             for row in self.histograms
         )
-        return Totals(sums, dict(self.by_user), self.curves, self.checkpoint_s, snr, loss)
+        by_user = dict(self.by_user)
+        return Totals(sums, by_user, self.curves, self.checkpoint_s, snr, loss, self.ever_best)
 
     def _open_pass(self) -> None:
         self.link_sums = np.zeros((*self.links, len(_SUMS)))
@@ -200,15 +204,16 @@ def _score(
     mean_db: Floats,
     snr_db: Floats,
     unheard_db: float,
+    best_beam: Ints,
     best_mean_db: Floats,
     held_total_db: Floats,
     running: Floats,
     sums: Floats,
     histograms: Ints,
+    ever_best: Bools,
     skip: int,
     outage_db: float,
     top_k: int,
-    servable: int,
 ) -> Floats:
     """SNR, loss, both regrets and capacity as `[series, episode, user, time]`; adds to `_SUMS`."""
     series = np.zeros((5, *served.shape), np.float32)
@@ -237,7 +242,7 @@ def _score(
             if time < skip:
                 continue
             outage, stronger = snr < outage_db or dead, 0
-            for beam in range(servable if top_k and loss else 0):
+            for beam in range(len(ever_best) if top_k and loss else 0):
                 stronger += mean_db[episode, user, time, beam] > mean
             total[0] += 1
             total[1] += loss
@@ -253,5 +258,7 @@ def _score(
             was_out = outage
             histograms[0, _bin(snr)] += 1
             histograms[1, _bin(loss)] += 1
+            if best_beam[episode, user, time] >= 0:
+                ever_best[best_beam[episode, user, time]] = True
         running[episode, user] = lost_db, got_db, was_out, held_db
     return series

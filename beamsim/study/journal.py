@@ -52,6 +52,7 @@ class Journal:
                 **{f"{t}/{key}": a for t in _TABLES for key, a in getattr(each, t).items()},
                 **{f"{h}/{k}": a for h in _HISTOGRAMS for k, a in vars(getattr(each, h)).items()},
                 "time/checkpoint_s": each.checkpoint_s,
+                "beams/ever_best": each.ever_best,
             }
             for each in totals
         ]
@@ -77,7 +78,9 @@ class Journal:
                 Histogram(parts[h]["level_db"], parts[h]["count"].astype(int)) for h in _HISTOGRAMS
             )
             sums, by_user, curves = (parts[table] for table in _TABLES)
-            totals.append(Totals(sums, by_user, curves, parts["time"]["checkpoint_s"], snr, loss))
+            checkpoint_s = parts["time"]["checkpoint_s"]
+            ever_best = parts["beams"]["ever_best"].astype(bool)
+            totals.append(Totals(sums, by_user, curves, checkpoint_s, snr, loss, ever_best))
         return totals
 
 
