@@ -9,13 +9,11 @@ from beamsim.errors import InputError
 from beamsim.figures.style import axes, line_style, wrapped
 from beamsim.figures.table import NAMES
 from beamsim.files import StrPath
-from beamsim.results.metrics import Record
+from beamsim.results.metrics import LOWER_IS_BETTER, Record
 from beamsim.results.paired import compare
 from beamsim.results.reader import stored
 from beamsim.results.view import At, View, view
 from beamsim.settings import choose
-
-LOWER_IS_BETTER = ("loss_db", "outage")
 
 
 def having(records: list[Record], metric: str) -> list[Record]:

@@ -8,10 +8,11 @@ from matplotlib import colors
 from matplotlib.axes import Axes
 
 from beamsim.arrays import Floats
-from beamsim.figures.comparisons import LOWER_IS_BETTER, having
+from beamsim.figures.comparisons import having
 from beamsim.figures.style import axes, plain_log_ticks, wrapped
 from beamsim.figures.table import NAMES, key_title
 from beamsim.files import StrPath
+from beamsim.results.metrics import LOWER_IS_BETTER
 from beamsim.results.reader import open_result
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, view

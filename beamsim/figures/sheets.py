@@ -150,9 +150,8 @@ def _notable(shown: View) -> Iterator[Sheet]:
         }
     order = [*(k for k in keys if not is_choice(k)), "controller", *filter(is_choice, keys)]
     main = columns(shown.records)[0]
-    figures: Columns = {
-        k: main[k] for k in ("overhead", "loss_db", "loss_db_ci", "rate_bps_hz") if k in main
-    }
+    wanted = ("overhead", "loss_db", "loss_db_ci", "loss_next_db", "rate_bps_hz")
+    figures: Columns = {key: main[key] for key in wanted if key in main}
     for kind, caption in kinds.items() if any(map(is_choice, keys)) else ():
         blanks = [dict.fromkeys(set(filter(is_choice, keys)) - set(f["chosen"]), "") for f in found]
         if records := [f[kind] | blank for f, blank in zip(found, blanks, strict=True) if f[kind]]:

@@ -12,6 +12,8 @@ Columns = dict[str, tuple[str, str]]
 _MAIN = {
     "loss_db": ("loss dB", ".2f"),
     "loss_db_ci": ("95% interval", ".2f"),
+    "loss_next_db": ("next row dB", ".2f"),
+    "loss_next_db_ci": ("95% interval", ".2f"),
     "snr_db": ("SNR dB", ".1f"),
     "snr_p5_db": ("5% SNR", ".1f"),
     "top1": ("top-1", ".1%"),
@@ -31,6 +33,7 @@ _NR = {
 }
 NAMES = {
     "loss_db": "Loss (dB)",
+    "loss_next_db": "Loss on the next row (dB)",
     "snr_db": "SNR (dB)",
     "top1": "Share of time on the best beam",
     "within_1db": "Share of time within 1 dB",
@@ -52,6 +55,10 @@ _INTERVALS = {
     "passes": "Intervals are over passes, and hold for this order of passes.",
     None: "One episode of one pass gives no interval.",
 }
+_NEXT_ROW = (
+    'The trace has no means, so a probe sees the very row that is scored; "next row" is the same '
+    "beam's loss one row later."
+)
 
 
 def key_title(key: str) -> str:
@@ -84,8 +91,9 @@ def ranked(records: list[Record], keys: Sequence[str] = ()) -> list[Record]:
 def columns(records: list[Record]) -> list[Columns]:
     """The heading and format of each figure that these records give: the main ones, then NR's."""
     main = dict(_MAIN)
-    if any(0 < (record["loss_db"] or 0) < 0.1 for record in records):
-        main |= {key: (main[key][0], ".4f") for key in ("loss_db", "loss_db_ci")}
+    for loss in ("loss_db", "loss_next_db"):
+        if any(0 < (record.get(loss) or 0) < 0.1 for record in records):
+            main |= {key: (main[key][0], ".4f") for key in (loss, f"{loss}_ci")}
     tables = (
         {
             key: column
@@ -135,6 +143,8 @@ def notes(records: list[Record]) -> list[str]:
         "Loss is against the best beam by mean SNR, and means are taken in dB.",
         f"{intervals} Decisions take effect {delays} ms after the probe.",
     ]
+    if any(record.get("loss_next_db") is not None for record in records):
+        lines.append(_NEXT_ROW)
     if counted := [record for record in records if record.get("beams_ever_best") is not None]:
         lines.append(_ever_best(counted))
     if any(uncalibrated := [record["rate_bps_hz"] is None for record in records]):

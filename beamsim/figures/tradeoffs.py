@@ -8,12 +8,12 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from beamsim.figures.comparisons import LOWER_IS_BETTER, having, spread
+from beamsim.figures.comparisons import having, spread
 from beamsim.figures.style import axes, legend, line_style, plain_log_ticks, wrapped
 from beamsim.figures.table import NAMES, key_title
 from beamsim.files import StrPath
 from beamsim.results.frontier import frontier, grouped, is_choice
-from beamsim.results.metrics import Record
+from beamsim.results.metrics import LOWER_IS_BETTER, Record
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, View, view
 

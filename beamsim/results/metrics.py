@@ -13,7 +13,9 @@ Record = dict[str, Any]
 Ratio = tuple[Floats, Floats]  # each independent unit's total, and its size
 
 _SHARES = ("top1", "within_1db", "outage")
-_WITH_INTERVAL = ("loss_db", "snr_db", *_SHARES, "rate_bps_hz", "throughput_bps_hz")
+# The figures that have an interval, and on which controllers can be compared.
+METRICS = ("loss_db", "loss_next_db", "snr_db", *_SHARES, "rate_bps_hz", "throughput_bps_hz")
+LOWER_IS_BETTER = ("loss_db", "loss_next_db", "outage")
 _NEED_CALIBRATION = ("outage", "outage_ms", "rate_bps_hz", "throughput_bps_hz")
 
 
@@ -21,6 +23,11 @@ def unit(totals: Totals) -> str:
     """What the intervals run over. Passes serve only where there is one episode."""
     episodes, passes = totals.sums["samples"].shape
     return "passes" if episodes == 1 and passes > 1 else "episodes"
+
+
+def sizes_name(metric: str) -> str:
+    """The name under which a file keeps the samples behind a metric in each unit."""
+    return "samples_next" if metric == "loss_next_db" else "samples"
 
 
 def _air_time(sums: dict[str, Floats], plan: Plan) -> dict[str, Ratio]:
@@ -60,6 +67,8 @@ def ratios(totals: Totals, plan: Plan) -> dict[str, Ratio]:
         "switches_per_s": (sums["switches"], link_s),
         "probes_per_s": (sums["probes"], link_s),
     }
+    if "loss_next_db" in sums:
+        figures["loss_next_db"] = (sums["loss_next_db"], sums["samples_next"])
     if "failures" in sums:
         figures |= {
             "top_k": (sums["top_k"], samples),
@@ -107,7 +116,7 @@ def summarise(totals: Totals, plan: Plan) -> Record:
     record: Record = {"controller": plan.label}
     for name, (total, size) in ratios(totals, plan).items():
         record[name] = pooled(total, size)
-        if name in _WITH_INTERVAL:
+        if name in METRICS:
             bounds = interval(total, size)
             low, high = (-np.inf if name == "snr_db" else 0), (1 if name in _SHARES else np.inf)
             record[f"{name}_ci"] = bounds and np.clip(bounds, low, high).tolist()

@@ -6,14 +6,13 @@ import numpy as np
 
 from beamsim.errors import InputError
 from beamsim.files import StrPath
-from beamsim.results.metrics import Record
+from beamsim.results.metrics import METRICS, Record, sizes_name
 from beamsim.results.reader import open_result, stored
 from beamsim.results.statistics import holm, paired
 from beamsim.results.study_file import points
 from beamsim.settings import choose
 
 LEVEL = 0.05
-METRICS = ("loss_db", "snr_db", "top1", "within_1db", "outage", "rate_bps_hz", "throughput_bps_hz")
 
 
 def compare(
@@ -36,7 +35,7 @@ def compare(
             raise InputError(f"{result} has no {metric}")
         means, sizes = (
             group[name][...].reshape(-1, len(labels), group[name].shape[-1])
-            for name in (metric, "samples")
+            for name in (metric, sizes_name(metric))
         )
     pairs = list(itertools.combinations(range(len(labels)), 2))
     if against := against or stored(result, "against", ""):

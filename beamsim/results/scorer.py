@@ -12,6 +12,7 @@ from beamsim.engine.nr.settings import NrProbing
 from beamsim.engine.plan import Plan
 from beamsim.engine.record import LinkState, Played, by_sample
 from beamsim.errors import InputError
+from beamsim.results.next_row import NextRow
 from beamsim.results.oracle import Best
 from beamsim.results.sharing import share
 from beamsim.source import Block
@@ -131,6 +132,8 @@ class Scorer:
         )
         series: dict[str, Any] = dict(zip(("snr_db", "loss_db", *REGRETS), scores, strict=True))
         series["served_beam"], counts = played.served, played.counts
+        if self.next_row:
+            self.next_row.score(block, best, played.served, skip)
         if self.nr and played.state is not None:
             series["link_state"] = played.state.astype(np.int8)
             series["data_share"] = self._share(self.nr, capacity, played.state, skip)
@@ -180,9 +183,13 @@ class Scorer:
         self.average_rate: Floats = np.zeros(self.links)
         self.counts: dict[str, Ints] = defaultdict(lambda: np.zeros(self.links[0], dtype=np.int64))
         self.running[..., 2] = 0
+        self.next_row = None if self.plan.info.has_means else NextRow(self.links)
 
     def _close_pass(self) -> None:
         sums = dict(zip(_SUMS, self.link_sums.sum(axis=1).T, strict=True))
+        if self.next_row:
+            sums["loss_next_db"] = self.next_row.loss_db.sum(axis=1)
+            sums["samples_next"] = self.next_row.samples.sum(axis=1)
         if self.nr:
             sums["shared_rate"] = self.shared_rate.sum(axis=1)
             self.by_user["shared_rate"] += self.shared_rate

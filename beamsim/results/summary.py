@@ -6,14 +6,19 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
 from beamsim.results.axes import add_axis, label_axes
-from beamsim.results.metrics import ratios, throughput_bps_hz, unit
+from beamsim.results.metrics import ratios, sizes_name, throughput_bps_hz, unit
 from beamsim.results.scorer import Histogram, Totals
 
 
 def by_unit(totals: Totals, plan: Plan) -> dict[str, Floats]:
     """Each figure in each independent unit, NaN where there is none, and the units' `samples`."""
     figures = ratios(totals, plan)
-    return {"samples": figures["loss_db"][1]} | {
+    sizes = {
+        sizes_name(name): figures[name][1]
+        for name in ("loss_db", "loss_next_db")
+        if name in figures
+    }
+    return sizes | {
         name: np.divide(total, size, out=np.full_like(total, np.nan), where=size > 0)
         for name, (total, size) in figures.items()
     }

@@ -32,9 +32,9 @@ class SweepSettings(Settings):
         0, ge=0, le=10_000, description="Trials for each controller at each point; 0 for none."
     )
     search: Literal["optuna", "grid"] = Field("optuna", description="How trials are chosen.")
-    metric: Literal["loss_db", "rate_bps_hz", "throughput_bps_hz", "outage", "top1"] = Field(
-        "loss_db", description="The figure that tuning improves."
-    )
+    metric: Literal[
+        "loss_db", "loss_next_db", "rate_bps_hz", "throughput_bps_hz", "outage", "top1"
+    ] = Field("loss_db", description="The figure that tuning improves.")
     tune_episodes: int | None = Field(
         None,
         ge=1,

@@ -10,7 +10,7 @@ from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.plugins import PluginSettings
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
-from beamsim.results.metrics import Record, ratios
+from beamsim.results.metrics import LOWER_IS_BETTER, Record, ratios
 from beamsim.results.scorer import Totals
 from beamsim.scenario import Scenario, parse_entry
 from beamsim.settings import normalised
@@ -18,8 +18,6 @@ from beamsim.source import SourceInfo
 from beamsim.study.design import Design, SweepSettings, World, identity
 from beamsim.study.search import Keys, Search, check_ranges
 from beamsim.study.tasks import Player
-
-_MINIMISED = ("loss_db", "outage")
 
 
 def _fixed(controller: ControllerSettings) -> set[str]:
@@ -37,7 +35,7 @@ class Tuner:
         self, plan: Plan, scenario: Scenario, world: World, settings: SweepSettings
     ) -> None:
         self.untuned, self.scenario, self.world, self.settings = plan, scenario, world, settings
-        self.sign = 1 if settings.metric in _MINIMISED else -1
+        self.sign = 1 if settings.metric in LOWER_IS_BETTER else -1
         ranges, fixed = plan.controller.ranges(plan.setup(range(1))), _fixed(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
         check_ranges(free, plan.label)

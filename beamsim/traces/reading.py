@@ -67,6 +67,7 @@ def open_trace(
         samples=clock.samples_within(duration_s),
         layout=_layout(recording, options),
         has_position=position_m is not None,
+        has_means=recording.mean is not None,
         **facts,
     )
     return TraceSource(
