@@ -51,6 +51,7 @@ class Probing(Settings):
     velocity_noise_mps: float | None = Field(
         None, ge=0, le=1e6, description="Likewise for velocity."
     )
+    top_k: int = Field(4, ge=1, le=10**6, description="The K of the figures `top_k` and `top_k_1`.")
 
     @model_validator(mode="before")
     @classmethod

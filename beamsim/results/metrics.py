@@ -60,6 +60,8 @@ def ratios(totals: Totals, plan: Plan) -> dict[str, Ratio]:
     unmeasured = np.maximum(1 - measured / plan.info.layout.servable.sum(), 0)
     figures = {
         **{name: (sums[name], samples) for name in ("loss_db", "snr_db", *_SHARES)},
+        "top_k": (sums["top_k"], samples),
+        "top_k_1": (sums["top_k_1"], samples),
         "outage_ms": (sums["outage_ns"] / 1e6, sums["outages"]),
         **_air_time(sums, plan),
         "overhead_reduction": (unmeasured * samples, samples),
@@ -71,7 +73,6 @@ def ratios(totals: Totals, plan: Plan) -> dict[str, Ratio]:
         figures["loss_next_db"] = (sums["loss_next_db"], sums["samples_next"])
     if "failures" in sums:
         figures |= {
-            "top_k": (sums["top_k"], samples),
             "best_probed": (sums["best_probed"], sums["probed"]),
             "access_ms": (sums["access_ns"] / 1e6, sums["accesses"]),
             "failures_per_s": (sums["failures"], link_s),

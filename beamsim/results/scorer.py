@@ -14,6 +14,7 @@ from beamsim.engine.record import LinkState, Played, by_sample
 from beamsim.errors import InputError
 from beamsim.results.next_row import NextRow
 from beamsim.results.oracle import Best
+from beamsim.results.predictions import Predictions
 from beamsim.results.sharing import share
 from beamsim.source import Block
 
@@ -128,10 +129,11 @@ class Scorer:
             self.ever_best,
             skip,
             self.outage_db,
-            self.nr.top_k if self.nr else 0,
+            self.plan.probing.top_k,
         )
         series: dict[str, Any] = dict(zip(("snr_db", "loss_db", *REGRETS), scores, strict=True))
         series["served_beam"], counts = played.served, played.counts
+        self.predictions.score(block, best, played, skip)
         if self.next_row:
             self.next_row.score(block, best, played.served, skip)
         if self.nr and played.state is not None:
@@ -183,10 +185,12 @@ class Scorer:
         self.average_rate: Floats = np.zeros(self.links)
         self.counts: dict[str, Ints] = defaultdict(lambda: np.zeros(self.links[0], dtype=np.int64))
         self.running[..., 2] = 0
+        self.predictions = Predictions(self.plan, self.links)
         self.next_row = None if self.plan.info.has_means else NextRow(self.links)
 
     def _close_pass(self) -> None:
         sums = dict(zip(_SUMS, self.link_sums.sum(axis=1).T, strict=True))
+        sums["top_k_1"] = self.predictions.hits.sum(axis=1)
         if self.next_row:
             sums["loss_next_db"] = self.next_row.loss_db.sum(axis=1)
             sums["samples_next"] = self.next_row.samples.sum(axis=1)
@@ -249,7 +253,7 @@ def _score(
             if time < skip:
                 continue
             outage, stronger = snr < outage_db or dead, 0
-            for beam in range(len(ever_best) if top_k and loss else 0):
+            for beam in range(len(ever_best) if loss else 0):
                 stronger += mean_db[episode, user, time, beam] > mean
             total[0] += 1
             total[1] += loss

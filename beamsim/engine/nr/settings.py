@@ -116,7 +116,6 @@ class NrProbing(Probing):
         "round-robin", description="How the air time left for data is shared."
     )
     fairness_ms: float = _ms(100.0, "The averaging time of proportional-fair sharing.", 1e-3)
-    top_k: int = Field(4, ge=1, description="The K of the figure `top_k`.")
 
     @model_validator(mode="after")
     def _keys_have_their_mechanisms(self) -> Self:

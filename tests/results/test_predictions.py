@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import beamsim
+
+
+class Listed:
+    """Serves beam 0, and probes beams 3, 0, 1 and 2 in that order."""
+
+    probes = (3, 0, 1, 2)
+
+    def __init__(self, setup):
+        self.links = setup.shape[:2]
+
+    def probe(self, context, budget):
+        return np.tile(self.probes, (*self.links, 1))
+
+    def observe(self, report):
+        pass
+
+    def serve(self, context):
+        return np.zeros(self.links, int)
+
+    def reset(self, mask):
+        pass
+
+
+class WideOnly(Listed):
+    uses_wide_beams = True
+    probes = (4, 5)
+
+
+@pytest.mark.parametrize("procedure", ["simple", "nr"])
+@pytest.mark.parametrize(("top_k", "hits"), [(1, 1), (2, 1 + 8), (3, 1 + 8 + 2), (9, 15)])
+def test_the_predictions_are_the_served_beam_and_then_the_probes(play, procedure, top_k, hits):
+    levels = 10 * np.eye(5)[np.repeat(range(5), [1, 2, 4, 8, 5])]
+    keys = {"ssb_beams": 0} if procedure == "nr" else {}
+    (record,) = play(levels, Listed, procedure=procedure, top_k=top_k, **keys).records
+    assert (record["top1"], record["top_k_1"]) == (1 / 20, hits / 20)
+
+
+def test_top_1_of_k_is_given_under_simple_probing(play):
+    (record,) = play([[1, 2, 3], [2, 1, 3]], "fixed,beam=0", top_k=2).records
+    assert record["top_k"] == 0.5
+
+
+def test_wide_probes_predict_nothing():
+    scenario = {"episodes": 4, "duration_s": 0.05, "codebook": {"wide_columns": 2}}
+    scenario |= {"base_station": {"rows": 1, "columns": 4}, "probing": {"procedure": "nr"}}
+    (record,) = beamsim.score(scenario, controllers=[WideOnly])
+    assert record["top_k_1"] == record["top1"] > record["best_probed"] == 0
+
+
+@pytest.mark.parametrize("block_samples", [1, 3, 100])
+def test_probes_stand_until_the_next_round_whatever_the_blocks(play, block_samples):
+    levels = np.random.default_rng(1).normal(size=(40, 8))
+    stored = play(levels, "random", period_ms=20, top_k=5, scenario={"warmup_s": 0.05})
+    result = beamsim.run(stored, block_samples=block_samples, plot=False)
+    probed = result.load("probes/0").beam.values[0, 0].repeat(4, axis=0)
+    named = np.column_stack([result.load().served_beam.values.ravel(), probed])
+    hits = (named == levels.argmax(axis=1, keepdims=True)).any(axis=1)
+    assert result.records[0]["top_k_1"] == hits[10:].mean()
