@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -71,9 +72,10 @@ class TracedCell:
         self.facing_deg = 0.0 if isinstance(users.facing_deg, str) else users.facing_deg
         self.rotation_deg_s = users.rotation_deg_s
         played = self.clock.samples_within(given.get("duration_s"))
-        self.info = self.radio.source_info(
+        info = self.radio.source_info(
             1, count, played, self.clock.step_s, has_position=self.position_m is not None
         )
+        self.info = replace(info, carrier_ghz=self.carrier_hz / 1e9)
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
         spans = self.clock.spans(slice(0, self.info.samples), block_samples)

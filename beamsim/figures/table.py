@@ -150,6 +150,8 @@ def notes(records: list[Record]) -> list[str]:
     if any(uncalibrated := [record["rate_bps_hz"] is None for record in records]):
         which = "Levels" if all(uncalibrated) else "At some points, levels"
         lines.append(f"{which} are not calibrated SNR, so there is no rate or outage.")
+    if departed := dict.fromkeys(text for r in records for text in r.get("departures", ())):
+        lines.append(f"Not allowed in NR: {'; '.join(departed)}.")
     if "tuned" in records[0]:
         lines.append(_tuning(records))
     for at, own in grouped(records, ["controller"]):

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from beamsim.arrays import Floats
+from beamsim.engine.nr.departures import departures
+from beamsim.engine.nr.settings import NrProbing
 from beamsim.engine.plan import Plan
 from beamsim.results.scorer import Totals
 from beamsim.results.statistics import interval
@@ -121,8 +123,9 @@ def summarise(totals: Totals, plan: Plan) -> Record:
             bounds = interval(total, size)
             low, high = (-np.inf if name == "snr_db" else 0), (1 if name in _SHARES else np.inf)
             record[f"{name}_ci"] = bounds and np.clip(bounds, low, high).tolist()
-    if totals.by_user:
+    if isinstance(plan.probing, NrProbing):
         record |= _spread(throughput_bps_hz(totals, plan))
+        record["departures"] = departures(plan.probing, plan)
     decisions = totals.sums["decisions"].sum()
     delay_s = float(totals.sums["delay_ns"].sum() / decisions / 1e9) if decisions else plan.delay_s
     return record | {

@@ -30,6 +30,7 @@ class _Facts(Settings):
 
     calibrated: bool | None = None
     sample_s: float | None = Field(None, gt=0, le=1e6)
+    carrier_ghz: float | None = Field(None, gt=0)
     position_noise_m: float | None = Field(None, ge=0)
     velocity_noise_mps: float | None = Field(None, ge=0)
     scale_db: float | None = Field(None, gt=0)

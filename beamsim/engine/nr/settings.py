@@ -77,7 +77,9 @@ class NrProbing(Probing):
     ssb_elements: int = Field(127, ge=1, description="Resource elements measured in one SSB.")
     detection_floor: bool | None = Field(None, description="Miss beams below `detection_db`.")
     detection_db: float = _db(-10.0, "The least SNR at which a beam is detected.")
-    report_beams: Literal[1, 2, 4, "all"] = Field(4, description="The best beams that are named.")
+    report_beams: Literal[1, 2, 3, 4, "all"] = Field(
+        4, description="The best beams that are named."
+    )
     quantise: bool | None = Field(None, description="Report in the steps of TS 38.133.")
     noise_per_element_dbm: float = _db(-113.2, "Turns SNR into the RSRP that is quantised.")
     report_loss: float = Field(0.01, ge=0, le=1, description="The chance that a report is lost.")
