@@ -42,7 +42,7 @@ def plot_beams(result: StrPath, ax: Axes | None = None, *, controller: str | Non
         edges_s, np.arange(len(rows) + 1) - 0.5, level_db[:, rows].T, cmap="Greys"
     )
     image.set_clim(low_db, top_db + 0.3 * (top_db - low_db))  # never black, so that lines show
-    row_of = np.full(len(grid) + 1, -1.0)  # a beam that is not drawn lies below the map
+    row_of = np.full(len(grid), -1.0)  # a beam that is not drawn lies below the map
     row_of[rows] = np.arange(len(rows))
     if controller and controller not in labels:
         controller = choose(controller, labels, "controller")
@@ -52,7 +52,7 @@ def plot_beams(result: StrPath, ax: Axes | None = None, *, controller: str | Non
         offset = 0.6 * (place + 0.5) / len(shown) - 0.3
         style = line_style(number, linestyle="-", marker="", linewidth=1.0)
         style["path_effects"] = [patheffects.withStroke(linewidth=1.8, foreground="white")]
-        path = row_of[served[number]] + offset
+        path = np.where(served[number] < 0, np.nan, row_of[served[number]] + offset)
         ax.step(edges_s, np.r_[path, path[-1]], where="post", label=plain(label), **style)
     ticks = {row: str(rows[row]) for row in range(len(rows))[:: -math.ceil(len(rows) / 4)]}
     if len(rows) < len(grid):

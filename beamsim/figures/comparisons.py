@@ -12,13 +12,15 @@ from beamsim.files import StrPath
 from beamsim.results.metrics import LOWER_IS_BETTER, Record
 from beamsim.results.paired import compare
 from beamsim.results.reader import stored
+from beamsim.results.vacancy import require_users
 from beamsim.results.view import At, View, view
 from beamsim.settings import choose
 
 
 def having(records: list[Record], metric: str) -> list[Record]:
     """The records that give this figure, which must be some."""
-    found = [r for r in records if r.get(choose(metric, NAMES, "metric")) is not None]
+    metric = choose(metric, NAMES, "metric")
+    found = [record for record in require_users(records) if record.get(metric) is not None]
     if not found:
         raise InputError(f"this result has no {metric}")
     return found

@@ -9,8 +9,15 @@ from beamsim.figures.style import axes, legend, line_style, wrapped
 from beamsim.files import StrPath
 from beamsim.results.reader import open_result
 from beamsim.results.statistics import half_widths
-from beamsim.results.view import At, view
+from beamsim.results.vacancy import require_users
+from beamsim.results.view import At, View, view
 from beamsim.settings import choose
+
+
+def _with_users(shown: View, at: At) -> list[tuple[int, str]]:
+    """The number and label of each controller that has something to draw."""
+    labels = [record["controller"] for record in require_users(shown.select(shown.point(at)))]
+    return [(shown.labels.index(label), label) for label in labels]
 
 
 def plot_regret(
@@ -27,7 +34,7 @@ def plot_regret(
     shown, name = view(result), f"{choose(kind, ['dynamic', 'static'], 'regret')}_regret_db"
     ax, point = axes(ax), shown.index(at)
     with open_result(shown) as file:
-        for number, label in enumerate(shown.labels):
+        for number, label in _with_users(shown, at):
             if shown.is_study:
                 names = ("checkpoint_s", name, f"{name}_ci")
                 time_s, mean, half = (file["curves"][n][(*point, number)] for n in names)
@@ -54,14 +61,12 @@ def plot_snr(result: StrPath, ax: Axes | None = None, *, at: At = None) -> Axes:
         else:
             levels_db, counts = file["summary/level_db"][:], file["summary/snr_count"][:]
             shares = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True).clip(min=1)
-    if not np.isfinite(levels_db).any():  # no user ever came
-        return ax
     levels_db, shares = np.broadcast_arrays(levels_db, shares)
-    for number, (level_db, share) in enumerate(zip(levels_db, shares, strict=True)):
+    for number, label in _with_users(shown, at):
         steps = "default" if shown.is_study else "steps-post"
         style = line_style(number, markevery=0.15, drawstyle=steps)
-        label = wrapped(shown.labels[number])
-        ax.plot(np.r_[level_db[0], level_db], np.r_[0, share], label=label, **style)
+        level_db = np.r_[levels_db[number, 0], levels_db[number]]
+        ax.plot(level_db, np.r_[0, shares[number]], label=wrapped(label), **style)
     low, high = np.nanmin(levels_db[shares >= 0.01]), np.nanmax(levels_db)
     margin = 0.03 * (high - low) or 1
     ax.set(xlim=(low - margin, high + margin), ylim=(0, 1.01), ylabel="Share of samples below")

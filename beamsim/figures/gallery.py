@@ -15,11 +15,12 @@ from beamsim.figures.beam_map import plot_beams
 from beamsim.figures.comparisons import plot_differences, plot_ranking
 from beamsim.figures.curves import plot_regret, plot_snr
 from beamsim.figures.heat import plot_episodes, plot_heat
-from beamsim.figures.style import COLUMN_IN, PAPER, legend_columns, wrapped
+from beamsim.figures.style import COLUMN_IN, PAPER, legend_columns, wrapped, write_instead
 from beamsim.figures.table import ranked
 from beamsim.figures.tradeoffs import plot_best, plot_frontier, plot_sweep
 from beamsim.files import PNG_MARK, StrPath
 from beamsim.results.frontier import describe, grouped, is_choice, is_cost, matters
+from beamsim.results.vacancy import NoUsersError, with_users
 from beamsim.results.view import At, View, view
 
 MOST_OF_A_KIND = 8
@@ -39,7 +40,11 @@ class Plate:
         """The figure in each format. The same result gives the same bytes."""
         with matplotlib.rc_context(PAPER):
             figure = Figure(figsize=(COLUMN_IN, self.height_in), layout="constrained")
-            self.draw(figure.subplots())
+            ax = figure.subplots()
+            try:
+                self.draw(ax)
+            except NoUsersError as error:
+                write_instead(ax, str(error))
             files = {}
             for kind in formats:
                 metadata = {"pdf": {"CreationDate": None}, "png": PNG_MARK}.get(kind)
@@ -56,6 +61,8 @@ def gallery(result: StrPath, at: At = None, against: str | None = None) -> list[
     lines = max(label.count("\n") + 1 for label in labels)
     height_in = 2.25 + 0.15 * lines * math.ceil(len(labels) / legend_columns(labels))
     here = list(_at_one_point(shown, at, against, height_in))
+    if not with_users(shown.records):
+        return here[:1]
     frontiers = list(_frontiers(shown, at, height_in))
     trends = list(_trends(shown, at, height_in))
     maps = _heat_maps(shown, at) if shown.is_study else _beam_maps(shown)

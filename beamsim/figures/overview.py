@@ -6,8 +6,9 @@ from matplotlib.figure import Figure
 
 from beamsim.figures.beam_map import plot_beams
 from beamsim.figures.curves import plot_regret, plot_snr
-from beamsim.figures.style import plain
+from beamsim.figures.style import plain, write_instead
 from beamsim.files import StrPath
+from beamsim.results.vacancy import NO_USERS, with_users
 from beamsim.results.view import view
 
 MOST_MAPS = 12
@@ -16,7 +17,11 @@ MOST_MAPS = 12
 def overview(result: StrPath) -> Figure:
     """Regret over time, the SNR distribution, and a heat map with each controller's path."""
     result = view(result)
-    ranked = sorted(result.records, key=lambda record: record["loss_db"] or 0)[:MOST_MAPS]
+    ranked = sorted(with_users(result.records), key=lambda record: record["loss_db"])[:MOST_MAPS]
+    if not ranked:
+        figure = Figure(figsize=(5, 1.5), dpi=110)
+        write_instead(figure.subplots(), NO_USERS)
+        return figure
     columns = min(len(ranked), 4 if len(ranked) > 6 or len(ranked) == 4 else 3)
     rows = math.ceil(len(ranked) / columns)
     figure = Figure(figsize=(11, 3.6 + 2.1 * rows), dpi=110, layout="constrained")

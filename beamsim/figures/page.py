@@ -13,7 +13,7 @@ from beamsim.figures.sheets import ranking, sheets
 from beamsim.figures.table import notes
 from beamsim.files import StrPath
 from beamsim.results.frontier import describe
-from beamsim.results.paired import compare
+from beamsim.results.paired import loss_differences
 from beamsim.results.reader import open_result
 from beamsim.results.view import At, View, view
 
@@ -57,7 +57,8 @@ def build_page(
 
     `scenarios` holds the scenario as TOML: as it was given, and with its defaults.
     """
-    keys, point, differences = list(shown.over), shown.point(at), compare(shown, against=against)
+    keys, point = list(shown.over), shown.point(at)
+    differences = loss_differences(shown, against)
     plates, tables = gallery(shown, at, against), sheets(shown, point, differences)
     files = {"scenario.toml": scenarios[0].encode()}
     for plate in plates:
@@ -96,7 +97,8 @@ def build_page(
 
 def notebook_html(result: StrPath) -> str:
     """The summary, findings and leading figure, for a notebook's cell."""
-    shown, differences = view(result), compare(result)
+    shown = view(result)
+    differences = loss_differences(shown)
     keys, plate = list(shown.over), gallery(shown)[0]
     findings = words.findings(shown.records, keys, shown.within_db)
     lines = [f"{at}{': ' * bool(at)}{line}" for at, own in findings for line in own]

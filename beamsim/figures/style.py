@@ -56,6 +56,12 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def write_instead(ax: Axes, text: str) -> None:
+    """Put a message where a plot would have been."""
+    ax.set_axis_off()
+    ax.text(0.5, 0.5, wrapped(text, 48), ha="center", va="center", transform=ax.transAxes)
+
+
 def legend_columns(labels: list[str]) -> int:
     """How many of these labels fit side by side in a journal's column."""
     longest = max(len(line) for label in labels for line in label.split("\n"))

@@ -1,11 +1,13 @@
 """The summary as a table of text."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from beamsim.results.frontier import grouped
 from beamsim.results.metrics import Record
 from beamsim.results.study_file import as_text
+from beamsim.results.vacancy import NO_USERS, REMEDY, with_users
 
 Columns = dict[str, tuple[str, str]]
 
@@ -85,7 +87,11 @@ def align(rows: list[list[str]], left: int = 1) -> str:
 def ranked(records: list[Record], keys: Sequence[str] = ()) -> list[Record]:
     """Point by point, the controllers from least loss to most."""
     points = grouped(records, list(keys))
-    return [r for _, own in points for r in sorted(own, key=lambda r: r["loss_db"] or 0)]
+    return [r for _, own in points for r in sorted(own, key=_loss_or_last)]
+
+
+def _loss_or_last(record: Record) -> float:
+    return math.inf if record["loss_db"] is None else record["loss_db"]
 
 
 def columns(records: list[Record]) -> list[Columns]:
@@ -98,7 +104,7 @@ def columns(records: list[Record]) -> list[Columns]:
         {
             key: column
             for key, column in table.items()
-            if any(r.get(key) is not None for r in records)
+            if key == "loss_db" or any(r.get(key) is not None for r in records)
         }
         for table in (main, _NR)
     )
@@ -136,6 +142,21 @@ def cell(value: Any, style: str) -> str:
 
 def notes(records: list[Record]) -> list[str]:
     """What the figures rest on."""
+    if not (used := with_users(records)):
+        return [NO_USERS]
+    lines = _notes(used)
+    if vacant := len(records) - len(used):
+        lines.append(
+            f"No user was present in {vacant} of the {len(records)} rows, so their links have no "
+            f"figures; {REMEDY}."
+        )
+    episodes = [record.get("vacant_episodes", 0) for record in used]
+    if any(episodes):
+        lines.append(f"Episodes that had no user, and so add no samples: {_span(episodes)}.")
+    return lines
+
+
+def _notes(records: list[Record]) -> list[str]:
     delays = " or ".join(f"{ms:g}" for ms in sorted({round(r["delay_ms"], 2) for r in records}))
     units = dict.fromkeys(record["ci_over"] for record in records)
     intervals = " At other points: ".join(_INTERVALS[unit] for unit in units)
@@ -166,12 +187,16 @@ def notes(records: list[Record]) -> list[str]:
     return lines
 
 
+def _span(counts: list[int]) -> str:
+    least, most = min(counts), max(counts)
+    return str(most) if least == most else f"{least} to {most}"
+
+
 def _ever_best(records: list[Record]) -> str:
     """How much of each codebook the users needed. Sweeping the rest is wasted effort."""
     parts = []
     for at, own in grouped(records, ["beams_servable"]):
-        counts = [record["beams_ever_best"] for record in own]
-        span = " to ".join(map(str, sorted({min(counts), max(counts)})))
+        span = _span([record["beams_ever_best"] for record in own])
         parts.append(f"{span} of {at['beams_servable']}")
     return f"Beams that were ever best: {', '.join(parts)}."
 

@@ -3,6 +3,7 @@
 from beamsim.figures.table import summary_text
 from beamsim.results.frontier import answers, describe, grouped, is_choice, is_cost
 from beamsim.results.metrics import Record
+from beamsim.results.vacancy import with_users
 
 MOST_ROWS = 200  # of a table on the terminal
 MOST_POINTS = 12  # whose leader is named
@@ -19,8 +20,6 @@ def _sentence(found: Record, costed: bool, within_db: float) -> str:
     def where(record: Record) -> str:
         return describe({key: record[key] for key in found["chosen"]}) or "at every point"
 
-    if least is None:
-        return f"{label} has no samples."
     if not costed:
         return f"{label} loses least at {where(least)} ({_loss(least)})."
     if within:
@@ -67,7 +66,8 @@ def findings(
     choices = [key for key in keys if is_choice(key)]
     conditions = [key for key in keys if key not in choices]
     sections, costed = [], any(map(is_cost, choices))
-    for at, found in grouped(answers(records, keys, within_db), conditions) if choices else ():
+    notable = answers(with_users(records), keys, within_db)
+    for at, found in grouped(notable, conditions) if choices else ():
         lines = _saving(found, within_db) if costed else []
         found.sort(key=lambda f: f["within"]["overhead"] if f["within"] else 1)
         lines += [_sentence(f, costed, within_db) for f in found if costed or f["chosen"]]
@@ -82,7 +82,7 @@ def verdict(records: list[Record], differences: list[Record]) -> str:
     """
     if not differences:
         return ""
-    leader = min(records, key=lambda record: record["loss_db"] or 0)["controller"]
+    leader = min(with_users(records), key=lambda record: record["loss_db"])["controller"]
     if differences[0]["different"] is None:
         return f"{leader} has the least mean loss, but one episode of one pass is no evidence."
     seconds = {row["second"] for row in differences}

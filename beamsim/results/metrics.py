@@ -125,14 +125,16 @@ def summarise(totals: Totals, plan: Plan) -> Record:
             record[f"{name}_ci"] = bounds and np.clip(bounds, low, high).tolist()
     if isinstance(plan.probing, NrProbing):
         record |= _spread(throughput_bps_hz(totals, plan))
+        record["vacant_episodes"] = int((totals.sums["samples"].sum(axis=1) == 0).sum())
         record["departures"] = departures(plan.probing, plan)
     decisions = totals.sums["decisions"].sum()
     delay_s = float(totals.sums["delay_ns"].sum() / decisions / 1e9) if decisions else plan.delay_s
+    of_users: Record = {name: float(curve[:, -1].mean()) for name, curve in totals.curves.items()}
+    of_users["beams_ever_best"] = int(totals.ever_best.sum())
     return record | {
         "snr_p5_db": totals.snr.quantile_db(0.05),
         "loss_p95_db": totals.loss.quantile_db(0.95),
-        **{name: float(curve[:, -1].mean()) for name, curve in totals.curves.items()},
-        "beams_ever_best": int(totals.ever_best.sum()),
+        **(of_users if totals.sums["samples"].any() else dict.fromkeys(of_users)),
         "beams_servable": len(totals.ever_best),
         "unheard_probes": int(totals.sums["unheard_probes"].sum()),
         "unheard_samples": int(totals.sums["unheard"].sum()),

@@ -1,6 +1,7 @@
 """Paired differences between controllers, with verdicts that allow for their number."""
 
 import itertools
+import os
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from beamsim.results.metrics import METRICS, Record, sizes_name
 from beamsim.results.reader import open_result, stored
 from beamsim.results.statistics import holm, paired
 from beamsim.results.study_file import points
+from beamsim.results.vacancy import NoUsersError
 from beamsim.settings import choose
 
 LEVEL = 0.05
@@ -25,14 +27,16 @@ def compare(
     A record holds the swept keys, `first`, `second`, the `difference` first less second, its own
     95% interval `ci`, `p`, `p_holm` and `different`. Holm's method bounds by 5% the chance that
     any of all these records is called different wrongly. With one episode of one pass there is
-    no evidence, and the last four are None.
+    no evidence, and the last four are None. A point at which no user was present has no records.
     """
     metric, rows = choose(metric, METRICS, "metric"), []
     with open_result(result) as file:
         labels = list(file["controller"].asstr())
         group = file.get("summary", file)
+        if not np.any(group["samples"][...] > 0):
+            raise NoUsersError
         if metric not in group or np.isnan(group[metric]).all():
-            raise InputError(f"{result} has no {metric}")
+            raise InputError(f"{os.fspath(result)} has no {metric}")
         means, sizes = (
             group[name][...].reshape(-1, len(labels), group[name].shape[-1])
             for name in (metric, sizes_name(metric))
@@ -56,3 +60,11 @@ def compare(
         row["p_holm"] = None if row["p"] is None else next(adjusted)
         row["different"] = None if row["p"] is None else row["p_holm"] < LEVEL
     return rows
+
+
+def loss_differences(result: StrPath, against: str | None = None) -> list[Record]:
+    """What a summary shows of `compare`, which is nothing if no user was ever present."""
+    try:
+        return compare(result, against=against)
+    except NoUsersError:
+        return []

@@ -9,7 +9,7 @@ from beamsim.figures.table import summary_text
 from beamsim.files import StrPath
 from beamsim.results import frontier
 from beamsim.results.metrics import Record
-from beamsim.results.paired import compare
+from beamsim.results.paired import compare, loss_differences
 from beamsim.results.reader import load, stored
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Study(_Stored):
         records, over, trials, within_db = (
             stored(path, name) for name in ("summary", "over", "trials", "within_db")
         )
-        return cls(Path(path), records, over, compare(path), trials, within_db, *beside)
+        return cls(Path(path), records, over, loss_differences(path), trials, within_db, *beside)
 
     @property
     def summary(self) -> "pandas.DataFrame":

@@ -35,6 +35,7 @@ class Tuner:
         self, plan: Plan, scenario: Scenario, world: World, settings: SweepSettings
     ) -> None:
         self.untuned, self.scenario, self.world, self.settings = plan, scenario, world, settings
+        self.has_users = True  # in the tuning data
         self.sign = 1 if settings.metric in LOWER_IS_BETTER else -1
         ranges, fixed = plan.controller.ranges(plan.setup(range(1))), _fixed(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
@@ -60,6 +61,9 @@ class Tuner:
 
     def cost(self, totals: Totals, plan: Plan) -> float:
         """The figure to be lowered."""
+        self.has_users = bool(totals.sums["samples"].any())
+        if not self.has_users:
+            return math.inf
         total, size = ratios(totals, plan).get(self.settings.metric, (None, None))
         if total is None or size is None or not size.any():
             raise InputError(f"this scenario gives no {self.settings.metric}; tune for loss_db")
@@ -75,7 +79,7 @@ class Tuner:
         return {
             "tuned": self.search.best,
             "trials": len(self.search.tried),
-            "tuned_on": self.world.tuned_on,
+            "tuned_on": self.world.tuned_on + ("" if self.has_users else " that had no user"),
             "held_out": self.settings.holdout,
         }
 
@@ -102,7 +106,7 @@ def tune_all(design: Design, player: Player) -> dict[Plan, Tuner]:
             break
     for tuner in tuners.values():
         tried = tuner.search.tried[1:]
-        if tried and all(cost == math.inf for _, cost in tried):
+        if tuner.has_users and tried and all(cost == math.inf for _, cost in tried):
             raise InputError(
                 f"{tuner.untuned.label} refused every trial, as {tried[0][0]}; check its ranges"
             )
