@@ -54,9 +54,18 @@ class Plate:
         return files
 
 
+def in_detail(shown: View, at: At) -> dict[str, Any]:
+    """The point to show. Keys that `at` leaves free move off a point that had no user."""
+    point = shown.point(at)
+    asked = {key: point[key] for key in map(shown.key, at or {})}
+    records = with_users(shown.select(point)) or with_users(shown.select(asked))
+    return {key: records[0][key] for key in point} if records else point
+
+
 def gallery(result: StrPath, at: At = None, against: str | None = None) -> list[Plate]:
     """Every figure for a run or study. The first is the one that says most."""
     shown = view(result)
+    at = in_detail(shown, at)
     labels = list(map(wrapped, shown.labels))
     lines = max(label.count("\n") + 1 for label in labels)
     height_in = 2.25 + 0.15 * lines * math.ceil(len(labels) / legend_columns(labels))

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from beamsim.figures import words
-from beamsim.figures.gallery import gallery
+from beamsim.figures.gallery import gallery, in_detail
 from beamsim.figures.sheets import ranking, sheets
 from beamsim.figures.table import notes
 from beamsim.files import StrPath
@@ -57,7 +57,8 @@ def build_page(
 
     `scenarios` holds the scenario as TOML: as it was given, and with its defaults.
     """
-    keys, point = list(shown.over), shown.point(at)
+    keys = list(shown.over)
+    point = in_detail(shown, at)
     differences = loss_differences(shown, against)
     plates, tables = gallery(shown, at, against), sheets(shown, point, differences)
     files = {"scenario.toml": scenarios[0].encode()}

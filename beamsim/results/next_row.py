@@ -51,6 +51,6 @@ def _score(
         if before >= 0 and now >= 0:  # the link has a user on both rows
             level = level_db[episode, user, time, before]
             got_db = unheard_db if np.isnan(level) else level
-            loss_db[episode, user] += max(best_db[episode, user, time] - got_db, 0.0)
+            loss_db[episode, user] += max(float(best_db[episode, user, time] - got_db), 0.0)
             samples[episode, user] += 1
         waiting[episode, user] = now if time >= skip else -1
