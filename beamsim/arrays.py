@@ -1,9 +1,13 @@
 """Array type names, and the decorator for compiled kernels."""
 
 import inspect
-from collections.abc import Callable
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from enum import EnumType
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
@@ -18,11 +22,44 @@ Bools = NDArray[np.bool_]
 Complexes = NDArray[np.complexfloating[Any, Any]]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_LIBRARIES = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
 @cache
 def _checksum(file: str) -> int:
     return crc32(Path(file).read_bytes())
+
+
+@cache
+def _words(file: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", Path(file).read_text(encoding="utf-8")))
+
+
+def _marks(names: Mapping[str, Any], file: str, seen: set[str]) -> Iterator[str]:
+    """A text for each constant and kernel that a file names, directly or as `module.name`."""
+    for name in sorted(names.keys() & _words(file)):
+        value = names[name]
+        if not isinstance(value, ModuleType):
+            if not name.startswith("__") and (mark := _mark(value)):
+                yield f"{name}={mark}"
+        elif value.__name__ not in seen and value.__name__.partition(".")[0] not in _LIBRARIES:
+            seen.add(value.__name__)
+            yield from _marks(vars(value), file, seen)
+
+
+def _mark(value: Any) -> str:
+    """What numba would freeze into machine code of a global value. It is empty for most."""
+    if isinstance(value, int | float | complex | str | bytes | np.generic):
+        return repr(value)
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return f"{value.dtype}{value.shape}{crc32(value.tobytes())}"
+    if isinstance(value, tuple):
+        return ",".join(map(_mark, value))
+    if isinstance(value, EnumType):
+        return repr(dict(value.__members__))
+    if is_jitted(value):  # whose name holds the marks of what it imports in turn
+        return f"{_checksum(inspect.getfile(value.py_func))}{value.py_func.__qualname__}"
+    return ""
 
 
 def kernel(function: _Function) -> _Function:
@@ -32,10 +69,13 @@ def kernel(function: _Function) -> _Function:
     checked, so a kernel must never be handed an index that came straight from a user. Do not turn
     on `fastmath`: code just compiled and code from the cache then round differently.
     """
-    # numba's cache notices a change to the kernel's own file only. A change to a kernel that the
-    # file imports must count too, so those files' checksums go into the name of the cache entry.
-    values = function.__globals__.values()
-    imported = (v.py_func for v in values if is_jitted(v) and v.__module__ != function.__module__)
-    marks = {f"{_checksum(inspect.getfile(each))}{each.__qualname__}" for each in imported}
-    function.__qualname__ += f"_{crc32(''.join(sorted(marks)).encode()):x}"
-    return cast(_Function, numba.njit(cache=True, error_model="numpy")(function))
+    # numba's cache notices a change to the kernel's own file only. The kernels and constants that
+    # the file imports must count too, so their marks go into the name of the cache entry.
+    marks = _marks(function.__globals__, inspect.getfile(function), set())
+    function.__qualname__ += f"_{crc32(' '.join(marks).encode()):x}"
+    try:
+        compiled = numba.njit(cache=True, error_model="numpy")(function)
+    except RuntimeError:
+        # No folder for the cache can be written. A shared one would run code that others put there.
+        compiled = numba.njit(error_model="numpy")(function)
+    return cast(_Function, compiled)

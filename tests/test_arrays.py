@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -11,3 +12,28 @@ def test_a_change_to_an_imported_kernel_reaches_a_cached_caller():
     for value in (1, 21):
         Path("inner.py").write_text(f"{HEAD}@kernel\ndef one():\n    return {value}\n")
         assert int(subprocess.check_output([sys.executable, "-B", "outer.py"])) == 2 * value
+
+
+def test_a_change_to_an_imported_constant_reaches_a_cached_kernel():
+    imports = "import inner\nfrom inner import NUMBER, TABLE\n"
+    caller = "@kernel\ndef total():\n    return NUMBER + TABLE[0] + inner.PAIR[1]\n"
+    report = "print(total(), sum(total.stats.cache_hits.values()))"
+    Path("outer.py").write_text(HEAD + imports + caller + report)
+    edits = [(1, 1, 1), (2, 1, 1), (2, 2, 1), (2, 2, 2), (2, 2, 2)]
+    seen = []
+    for number, entry, second in edits:
+        constants = f"NUMBER = {number}\nTABLE = np.array([{entry}])\nPAIR = (0, {second})"
+        Path("inner.py").write_text(f"import numpy as np\n{constants}")
+        seen.append(subprocess.check_output([sys.executable, "-B", "outer.py"], text=True).strip())
+    assert seen == ["3 0", "4 0", "5 0", "6 0", "6 1"]
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written():
+    Path("outer.py").write_text(f"{HEAD}@kernel\ndef one():\n    return 1\nprint(one())")
+    for name in ("__pycache__", "home"):
+        Path(name).touch()  # a file in the way stops even root from making the folder
+    Path("shared").mkdir()
+    home = str(Path("home").absolute())
+    places = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": "", "TMPDIR": "shared"}
+    assert int(subprocess.check_output([sys.executable, "outer.py"], env=os.environ | places)) == 1
+    assert not list(Path("shared").iterdir())
