@@ -13,6 +13,7 @@ from gymnasium.wrappers.vector import DictInfoToList
 
 from beamsim.arrays import Bools, Floats
 from beamsim.errors import InputError
+from beamsim.results.metrics import Record
 from beamsim.scenario import ScenarioLike, load_scenario
 from beamsim.settings import choose, normalised
 from beamsim.study.stepping import Stepper, agent_plan
@@ -31,7 +32,7 @@ class BeamVectorEnv(VectorEnv[Observation, Any, Any]):
     As Gymnasium asks, a first reset with no seed draws one, so that copies play different worlds.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}  # noqa: RUF012
 
     def __init__(
         self,
@@ -39,8 +40,12 @@ class BeamVectorEnv(VectorEnv[Observation, Any, Any]):
         scenario: ScenarioLike = None,
         overrides: Mapping[str, Any] | None = None,
         reward: Literal["loss", "snr"] = "loss",
+        render_mode: None = None,
     ) -> None:
-        self.num_envs, self.reward = num_envs, choose(reward, ("loss", "snr"), "reward")
+        if render_mode is not None:
+            raise InputError(f"the environment draws nothing; leave out {render_mode=}")
+        self.num_envs = num_envs
+        self.reward = choose(reward, ("loss", "snr"), "reward")
         if "seed" in map(normalised, overrides or {}):
             raise InputError("an environment takes its seed from reset(seed=...)")
         self.scenario = load_scenario(scenario, overrides)
@@ -105,10 +110,17 @@ class BeamVectorEnv(VectorEnv[Observation, Any, Any]):
         rewards = total_db * self.plan.info.sample_s / self.plan.period_s
         info: dict[str, Any] = {}
         if self.stepper.finished:
-            for number, summary in enumerate(self.stepper.summaries()):
-                figures = {name: np.nan if it is None else it for name, it in summary.items()}
-                info = self._add_info(info, {"summary": figures}, number)
+            info = _final_info(self.stepper.summaries())
         return deepcopy(self.stepper.seen), rewards, never, never | self.stepper.finished, info
+
+
+def _final_info(summaries: list[Record]) -> dict[str, Any]:
+    """A vector environment's info: an array for each key, and under `_key` who has that key."""
+    figures: dict[str, Any] = {}
+    for name in summaries[0]:
+        figures[name] = np.array([summary[name] for summary in summaries], dtype=float)
+        figures[f"_{name}"] = np.ones(len(summaries), dtype=bool)
+    return {"summary": figures, "_summary": np.ones(len(summaries), dtype=bool)}
 
 
 class BeamEnv(gymnasium.Env[Observation, Any]):
@@ -119,8 +131,9 @@ class BeamEnv(gymnasium.Env[Observation, Any]):
         scenario: ScenarioLike = None,
         overrides: Mapping[str, Any] | None = None,
         reward: Literal["loss", "snr"] = "loss",
+        render_mode: None = None,
     ) -> None:
-        batch = BeamVectorEnv(1, scenario, overrides, reward)
+        batch = BeamVectorEnv(1, scenario, overrides, reward, render_mode)
         self.action_space = batch.single_action_space
         self.observation_space = batch.single_observation_space
         self.batch, self.is_over = DictInfoToList(batch), False

@@ -15,6 +15,16 @@ def test_gymnasiums_checker_passes(scenario):
     check_env(env.unwrapped)
 
 
+def test_gymnasium_may_pass_a_render_mode_of_none():
+    name = "beamsim.study.environment:beamsim/Beams-v0"
+    assert gymnasium.make(name, scenario=SHORT, render_mode=None).reset(seed=1)[0]["served"] >= 0
+    for mode in ("vector_entry_point", "sync"):
+        env = gymnasium.make_vec(name, 2, mode, scenario=SHORT, render_mode=None)
+        assert env.reset(seed=1)[0]["served"].shape == (2,)
+    with pytest.raises(beamsim.InputError, match="draws nothing"):
+        beamsim.BeamEnv(render_mode="human")
+
+
 class InTurn:
     def __init__(self, beams):
         self.level_db, self.turn = {}, 0
