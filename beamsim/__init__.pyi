@@ -1,8 +1,10 @@
 from .controllers.interface import Context as Context
 from .controllers.interface import Report as Report
 from .controllers.interface import Setup as Setup
+from .errors import BeamsimWarning as BeamsimWarning
 from .errors import ControllerError as ControllerError
 from .errors import InputError as InputError
+from .errors import WorkerError as WorkerError
 from .figures.beam_map import plot_beams as plot_beams
 from .figures.comparisons import plot_differences as plot_differences
 from .figures.comparisons import plot_ranking as plot_ranking

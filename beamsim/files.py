@@ -1,21 +1,32 @@
 """Reading files from others safely, and writing files without ever damaging one."""
 
 import os
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import charset_normalizer
 import h5py
 import numpy as np
 
 from beamsim.errors import InputError
+from beamsim.scratch import scratch_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 StrPath = str | os.PathLike[str]
 PNG_MARK = {"Software": "beamsim"}  # the metadata by which beamsim knows its own figures
+_FIGURE_MARKS = {"png": PNG_MARK, "pdf": {"Creator": "beamsim"}, "svg": {"Creator": "beamsim"}}
 _SIGNATURES = {"PNG": b"\x89png", "PDF": b"%pdf", "SVG": b"<?xml", "HTML": b"<!doctype html"}
+_OWN_MARKS = {
+    "PNG": b"tEXtSoftware\0beamsim",
+    "PDF": b"/Creator (beamsim)",
+    "SVG": b"<dc:title>beamsim</dc:title>",
+    "HTML": " · beamsim</title>".encode(),
+}
 
 
 @contextmanager
@@ -110,15 +121,6 @@ def check_version(file: h5py.File, newest: int) -> None:
         )
 
 
-def fresh_name(stem: str, *suffixes: str) -> Path:
-    """`stem`, `stem-2`, ... with the first suffix: the first that is free for every suffix."""
-    name, number = stem, 1
-    while any(Path(name + suffix).exists() for suffix in suffixes):
-        number += 1
-        name = f"{stem}-{number}"
-    return Path(name + suffixes[0])
-
-
 def check_file(path: Path) -> None:
     """Refuse an input that is not a file."""
     if not path.is_file():
@@ -127,36 +129,33 @@ def check_file(path: Path) -> None:
         )
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(512)
-
-
 def _kind_of(path: Path) -> str | None:
     """Which of the kinds of output a file is, by its content."""
     if h5py.is_hdf5(path):
         return "HDF5"
-    head = _head(path).lstrip().lower()
+    with path.open("rb") as file:
+        head = file.read(512).lstrip().lower()
     return next((kind for kind, start in _SIGNATURES.items() if head.startswith(start)), None)
 
 
-def _is_own_figure(path: Path) -> bool:
-    return path.is_file() and b"tEXtSoftware\0beamsim" in _head(path)
-
-
-def _is_own(path: Path) -> bool:
+def is_own(path: Path) -> bool:
     """Whether a file is an earlier output, rather than someone's data."""
-    if (kind := _kind_of(path)) != "HDF5":
-        return kind == "HTML" or _is_own_figure(path)
-    with open_hdf5(path) as file:
-        return "format_version" in file.attrs
+    kind = _kind_of(path) if path.is_file() else None
+    if kind != "HDF5":
+        return kind is not None and _OWN_MARKS[kind] in path.read_bytes()
+    try:
+        with h5py.File(path, "r") as file:
+            names = set(file.attrs)
+    except (BlockingIOError, PermissionError):  # someone is writing it, or keeps it private
+        return False
+    except (OSError, KeyError, RuntimeError):  # damaged, and of no more use to anyone
+        return True
+    return "format_version" in names and bool(names & {"scenario", "summary"})
 
 
-@users_paths()
-def remove_figure_of(path: Path) -> None:
-    """Remove the figure beside a file that was replaced, if beamsim drew it."""
-    if _is_own_figure(figure := path.with_suffix(".png")):
-        figure.unlink()
+def save_figure(figure: "Figure", path: Path, kind: str) -> None:
+    """Save a figure as "png", "pdf" or "svg", marked as beamsim's own."""
+    figure.savefig(path, format=kind, metadata=_FIGURE_MARKS[kind])
 
 
 @users_paths()
@@ -165,24 +164,28 @@ def check_output(
 ) -> None:
     """Refuse an output that cannot be written, or that would replace what it must not.
 
-    An output of some `kind`, such as "HDF5", replaces only an empty file or one of that kind.
+    With `force` it may replace an empty file, or one of that `kind`, such as "HDF5", that beamsim
+    wrote.
     """
     if path.is_dir():
         raise InputError(f"{path} is a folder; name a file to write")
     if not path.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {path.parent}")
-    if not path.exists():
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"cannot write {path}: its folder is read-only; name another with -o")
+    if not os.path.lexists(path):
         return
     for given in inputs:
         if path.samefile(given):
             raise InputError(f"{path} is an input of this job; choose another output")
-        if path.resolve().is_relative_to(given.resolve()) and not _is_own(path):
+        if path.resolve().is_relative_to(given.resolve()) and not is_own(path):
             raise InputError(f"{path} is in {given}, an input of this job; choose another output")
-    if kind and path.stat().st_size and _kind_of(path) != kind:
-        raise InputError(
-            f"{path} exists and is not {kind}, so even --force will not replace it; choose "
-            "another name, or delete it"
-        )
+    if path.stat().st_size or not path.is_file():
+        fix = "so even --force will not replace it; choose another name, or delete it"
+        if kind and path.is_file() and _kind_of(path) != kind:
+            raise InputError(f"{path} exists and is not {kind}, {fix}")
+        if not is_own(path):
+            raise InputError(f"{path} exists and is not marked as beamsim's, {fix}")
     if not force:
         raise InputError(f"{path} exists; choose another name, or pass --force to replace it")
 
@@ -197,18 +200,16 @@ def check_room(path: Path, size_bytes: int) -> None:
         )
 
 
+def sync(path: Path) -> None:
+    """See that a file is on the disk, before it is given a name that says that it is whole."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
 @contextmanager
-def atomic_output(
-    path: Path, *, force: bool, inputs: Iterable[Path] = (), kind: str | None = None
-) -> Iterator[Path]:
-    """Yield a temporary path beside `path`, which takes that name only once it is complete."""
-    check_output(path, force=force, inputs=inputs, kind=kind)
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    try:
+def atomic_output(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` once it is whole. Users' go by `Output`."""
+    with scratch_path(path.parent) as partial:
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        check_output(path, force=force, kind=_kind_of(partial))  # another job may have come first
+        sync(partial)
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -20,7 +20,7 @@ from beamsim.engine.settings import PROCEDURES, Probing
 from beamsim.errors import InputError
 from beamsim.files import StrPath, check_file, decode, users_paths
 from beamsim.overrides import dotted, parse_controller, with_overrides
-from beamsim.results.reader import stored
+from beamsim.results.reader import stored_scenario
 from beamsim.settings import Settings, choose, normalised, paths_relative_to
 from beamsim.source import Source, SourceInfo
 
@@ -170,7 +170,7 @@ def _read(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         content = file.read(MAX_FILE_BYTES + 1)
     if content.startswith(b"\x89HDF"):
-        return stored(path, "scenario")
+        return stored_scenario(path)
     if not content:
         raise InputError(f"{path} is empty")
     if len(content) > MAX_FILE_BYTES:

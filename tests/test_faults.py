@@ -163,7 +163,7 @@ def test_no_output_replaces_its_input():
         (("report", "cut.h5"), "not a whole HDF5 file"),
         (("report", "linked.h5"), "refers to another file"),
         (("replay", "linked.h5"), "refers to another file"),
-        (("report", "later.h5"), "format version 2"),
+        (("report", "later.h5"), "format version 99"),
     ],
 )
 def test_hostile_input_is_refused_in_one_line_under_a_memory_cap(arguments, message):
@@ -173,7 +173,7 @@ def test_hostile_input_is_refused_in_one_line_under_a_memory_cap(arguments, mess
         Path(name).write_bytes(stored)
     with h5py.File("linked.h5", "a") as linked, h5py.File("later.h5", "a") as later:
         linked["more"] = h5py.ExternalLink("later.h5", "/")
-        later.attrs["format_version"] = 2
+        later.attrs["format_version"] = 99
     assert_one_line(limited(resource.RLIMIT_DATA, 2**30, *arguments), message)
 
 

@@ -3,12 +3,16 @@
 import importlib
 import pkgutil
 import sys
-import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
 
 import typer
 
 from beamsim.cli import commands
-from beamsim.errors import ControllerError, InputError
+from beamsim.cli.interrupts import INTERRUPTED, orderly_interrupts
+from beamsim.errors import BeamsimWarning, ControllerError, InputError, WorkerError
 
 app = typer.Typer(
     help="Simulate wireless beam management, and compare the controllers that choose beams.",
@@ -25,16 +29,44 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     """Run a command. Faults in the input exit with status 2, and a controller's with 1."""
     try:
-        app()
+        with orderly_interrupts(), _plain_warnings():
+            app()
+    except KeyboardInterrupt:
+        _fail("interrupted; the same command starts again, and resumes a study", INTERRUPTED)
     except (InputError, OSError) as error:
-        print("error:", " ".join(str(error).split()), file=sys.stderr)
-        sys.exit(2)
+        _fail(error, 2)
     except MemoryError:
         fix = "use fewer users, beams, episodes or workers"
-        print(f"error: this job does not fit in the memory that is free; {fix}", file=sys.stderr)
-        sys.exit(2)
+        _fail(f"this job does not fit in the memory that is free; {fix}", 2)
+    except WorkerError as error:
+        _fail(error, 1)
     except ControllerError as error:
-        if error.__cause__:
-            traceback.print_exception(error.__cause__)
-        print("error:", error, file=sys.stderr)
-        sys.exit(1)
+        print(error.traceback_text, end="", file=sys.stderr)
+        _fail(error, 1)
+
+
+def _say(kind: str, message: object) -> None:
+    print(f"{kind}:", " ".join(str(message).split()), file=sys.stderr)
+
+
+def _fail(message: object, status: int) -> NoReturn:
+    _say("error", message)
+    sys.exit(status)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each of beamsim's own warnings once, in one line."""
+    show_others = warnings.showwarning
+    shown: set[str] = set()
+
+    def show(message: Any, category: type[Warning], *place: Any, **keys: Any) -> None:
+        if not issubclass(category, BeamsimWarning):
+            show_others(message, category, *place, **keys)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            _say("warning", message)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

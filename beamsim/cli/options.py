@@ -34,7 +34,7 @@ Set = Annotated[
 ]
 Workers = Annotated[int, typer.Option("--workers", help="Processes to share the episodes.")]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace an existing output.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an output that beamsim wrote.")]
 Plot = Annotated[bool, typer.Option("--plot/--no-plot", help="Save a figure beside the log.")]
 Compress = Annotated[bool, typer.Option("--compress", help="Write a smaller file, more slowly.")]
 Over = Annotated[

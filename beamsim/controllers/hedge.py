@@ -16,7 +16,7 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.plugins import controller_settings
+from beamsim.controllers.plugins import build_controller, controller_settings
 from beamsim.controllers.rewards import BoundedSettings
 from beamsim.errors import InputError
 from beamsim.learning.select import best
@@ -100,8 +100,11 @@ class Committee:
     def __init__(self, setup: Setup, settings: HedgeSettings) -> None:
         self.setup, self.settings, self.rewards = setup, settings, settings.rewards(setup)
         self.experts = [
-            expert.build(
-                replace(setup, streams=setup.streams.child(f"{seat}/{expert.label or expert.name}"))
+            build_controller(
+                expert,
+                replace(
+                    setup, streams=setup.streams.child(f"{seat}/{expert.label or expert.name}")
+                ),
             )
             for seat, expert in enumerate(settings.experts)
         ]

@@ -1,6 +1,8 @@
 """Finding a controller by name: built in, installed as an entry point, or a user's own class."""
 
 import inspect
+import os
+import re
 import runpy
 import sys
 from collections.abc import Collection, Iterator, Mapping
@@ -8,12 +10,15 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+import numpy as np
+from pydantic import Field, field_serializer
+from pydantic_core import to_jsonable_python
 
 from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.interface import Controller, ControllerSettings, Ranges, Setup
+from beamsim.controllers.isolation import Isolated
 from beamsim.controllers.plain import SUPPLIED, PlainAdapter
-from beamsim.errors import ControllerError, InputError
+from beamsim.errors import InputError, controller_error
 from beamsim.settings import choose, normalised
 
 ENTRY_POINT_GROUP = "beamsim.controllers"
@@ -38,13 +43,20 @@ class PluginSettings(ControllerSettings):
         """Never a bare class name, which a rerun could mistake for a built-in controller's."""
         return self.name if self.name != self.policy.__name__ else source_of(self.policy)
 
+    @field_serializer("options", when_used="json")
+    def _stored_options(self, options: dict[str, Any]) -> Any:
+        return to_jsonable_python(options, fallback=as_plain)
+
     def files(self) -> Iterator[Path]:
+        """The file of its class, and any that an option names."""
         yield from filter(Path.is_file, [_defined_in(self.policy)])
+        yield from _files_named(self.options)
 
     def build(self, setup: Setup) -> Controller:
+        options = _copied(self.options)
         if _is_batched(self.policy):
-            return self.policy(setup, **self.options)
-        return PlainAdapter(self.policy, setup, self.options)
+            return self.policy(setup, **options)
+        return PlainAdapter(self.policy, setup, options)
 
     def ranges(self, setup: Setup) -> Ranges:
         return dict(getattr(self.policy, "ranges", {}))
@@ -54,6 +66,46 @@ class PluginSettings(ControllerSettings):
 
     def entry(self) -> dict[str, Any]:
         return super().entry() | {"name": self.policy, "label": self.label or self.name}
+
+
+def is_built_in(settings: ControllerSettings) -> bool:
+    """Whether beamsim ships this controller. It may still have users' classes as experts."""
+    is_own = type(settings).__module__.startswith("beamsim.")
+    return is_own and not isinstance(settings, PluginSettings)
+
+
+def build_controller(settings: ControllerSettings, setup: Setup) -> Controller:
+    """A fresh controller, which can change nothing that others use."""
+    is_plain = isinstance(settings, PluginSettings) and not _is_batched(settings.policy)
+    if is_plain or is_built_in(settings):  # a plain class is only ever given fresh lists
+        return settings.build(setup)
+    return Isolated(settings.build, setup)
+
+
+def as_plain(value: Any) -> Any:
+    """What stands in JSON for an option that it cannot hold. It is the same in every process."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return re.sub(r" at 0x\w+", "", repr(value))
+
+
+def _copied(value: Any) -> Any:
+    """An option with its lists, tables and arrays copied. Other objects may be too large."""
+    if type(value) is dict:
+        return {key: _copied(each) for key, each in value.items()}
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_copied, value))
+    return value.copy() if type(value) is np.ndarray else value
+
+
+def _files_named(value: Any) -> Iterator[Path]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for each in value:
+            yield from _files_named(each)
+    elif isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (never raises)
+        yield Path(value).resolve()
 
 
 def load_class(spec: str) -> type:
@@ -66,8 +118,8 @@ def load_class(spec: str) -> type:
         sys.path.append(folder)  # so that it can import the modules beside it, as a script can
     try:
         names = runpy.run_path(str(path), run_name=f"<{path.name}>")
-    except Exception as error:
-        raise ControllerError(f"{path} failed to load: {type(error).__name__}: {error}") from error
+    except (Exception, SystemExit) as error:
+        raise controller_error(f"{path} failed to load", error) from error
     classes = [key for key, value in names.items() if isinstance(value, type)]
     return names[name if name in classes else choose(name, classes, f"class in {path}:")]
 
@@ -125,7 +177,10 @@ def _find(name: Any) -> tuple[str, type]:
         return choose(name, CONTROLLERS, "controller"), CONTROLLERS[name]
     points = installed()
     name = choose(name, [*CONTROLLERS, *points], "controller")
-    return name, points[name].load()
+    try:
+        return name, points[name].load()
+    except (Exception, SystemExit) as error:
+        raise controller_error(f"{name} failed to load", error) from error
 
 
 def _is_batched(policy: type) -> bool:

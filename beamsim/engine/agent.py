@@ -8,8 +8,9 @@ import numpy as np
 from beamsim.arrays import Bools, Ints, kernel
 from beamsim.controllers.bounds import LastHeard
 from beamsim.controllers.interface import Context, Report
+from beamsim.controllers.plugins import build_controller
 from beamsim.engine.plan import Plan
-from beamsim.errors import ControllerError, InputError
+from beamsim.errors import ControllerError, InputError, controller_error
 
 
 class Agent:
@@ -20,7 +21,7 @@ class Agent:
         self.links = (len(episodes), plan.info.users)
         self.beams, self.servable = plan.layout.count, int(plan.layout.servable.sum())
         self.last_heard = LastHeard((*self.links, self.beams), plan.info.scale_db)
-        self.controller = self._call(plan.controller.build, plan.setup(episodes))
+        self.controller = self._call(build_controller, plan.controller, plan.setup(episodes))
 
     def probe(self, context: Context) -> Ints:
         """`[episode, user, budget]`. A shorter answer leaves the other probes unspent."""
@@ -76,19 +77,25 @@ class Agent:
             raise InputError(f"{self.label}: {error}") from None
         except MemoryError:  # the job's size is at fault, whoever asked last
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if error.__traceback__:  # start the traceback in the controller, not here
                 error.__traceback__ = error.__traceback__.tb_next
-            raise self._fault(f"{type(error).__name__}: {error}") from error
+            raise controller_error(self._where(), error) from error
 
     def _integers(self, answer: Any, method: str) -> Ints:
-        beams = np.asarray(answer)
+        try:
+            beams = np.asarray(answer)
+        except (ValueError, TypeError, RuntimeError):  # rows of unequal length, or a GPU's tensor
+            raise self._fault(f"{method} must return an array, not {answer!r:.40}") from None
         if beams.dtype.kind not in "iu":
             raise self._fault(f"{method} must return whole beam numbers, not {answer!r:.40}")
         return beams.astype(np.int64, order="C")  # a copy, which the controller cannot alter
 
     def _fault(self, what: str) -> ControllerError:
-        return ControllerError(f"{self.label} failed at {self.time_s:g} s simulated time: {what}")
+        return ControllerError(f"{self._where()}: {what}")
+
+    def _where(self) -> str:
+        return f"{self.label} failed at {self.time_s:g} s simulated time"
 
 
 @kernel

@@ -10,6 +10,7 @@ from beamsim.arrays import Floats, Ints
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, legend, line_style, plain
 from beamsim.files import StrPath
+from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result
 from beamsim.settings import choose
 
@@ -27,7 +28,7 @@ def plot_beams(result: StrPath, ax: Axes | None = None, *, controller: str | Non
     with open_result(result) as file:
         if "example" not in file:
             raise InputError(f"{file.filename} is a study, and a beam map needs a run")
-        labels = list(file["controller"].asstr())
+        labels = controller_labels(file)
         level_db, grid = file["example/mean_snr_db"][:], file["example/beam_grid"][:]
         best = file["best_beam"][0, 0, : len(level_db)]
         samples = int(np.searchsorted(np.cumsum(np.diff(best) != 0), MOST_CHANGES)) + 1

@@ -8,6 +8,7 @@ from beamsim.engine.record import LinkState, Outcome
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, plain
 from beamsim.files import StrPath
+from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result
 from beamsim.settings import choose
 
@@ -37,7 +38,7 @@ def plot_timeline(
     """What happened on one link, by beam and time, for one controller (by default the first)."""
     ax = axes(ax)
     with open_result(result) as file:
-        labels = list(file["controller"].asstr())
+        labels = controller_labels(file)
         number = labels.index(choose(controller, labels, "controller")) if controller else 0
         episodes, users = file["best_beam"].shape[:2]
         if not (0 <= episode < episodes and 0 <= user < users):

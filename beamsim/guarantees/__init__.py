@@ -7,9 +7,10 @@ from typing import Any
 
 from beamsim.errors import InputError
 from beamsim.figures.guarantees import Curve, Panel, guarantees_figure, guarantees_text
-from beamsim.files import StrPath, atomic_output, check_output, fresh_name
+from beamsim.files import StrPath, save_figure
 from beamsim.guarantees import bandits, convex, estimation, experts
 from beamsim.guarantees.case import Case
+from beamsim.outputs import figure_output
 from beamsim.settings import choose, normalised
 from beamsim.study.progress import progress_bar
 
@@ -31,7 +32,6 @@ CASES: dict[str, type[Case]] = {
     "estimation": estimation.Estimation,
     "variation": estimation.Variation,
 }
-FORMATS = (".png", ".pdf", ".svg")
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,11 +64,7 @@ def theory(
     chosen = _configure([choose(name, CASES, "case") for name in typed], overrides or {})
     if output and not plot:
         raise InputError("an output was named, but no figure is to be drawn; drop one of the two")
-    path = Path(output or fresh_name("theory", ".png")) if plot else None
-    if path:
-        if path.suffix.lower() not in FORMATS:
-            raise InputError(f"{path} is to hold a figure; end its name in {', '.join(FORMATS)}")
-        check_output(path, force=force, kind=path.suffix[1:].upper())
+    picture = figure_output(output, "theory", force=force) if plot else None
 
     panels: dict[str, Panel] = {}
     with progress_bar("Measuring", len(chosen), show=progress) as advance:
@@ -77,11 +73,10 @@ def theory(
                 f"{name}\n{case.title()}", case.quantity, case.scale, case.curves()
             )
             advance(1)
-    if path:
-        with atomic_output(path, force=force) as partial:
-            guarantees_figure(list(panels.values())).savefig(
-                partial, format=path.suffix[1:].lower()
-            )
+    if picture:
+        with picture.writing() as partial:
+            save_figure(guarantees_figure(list(panels.values())), partial, picture.kind.lower())
+    path = picture.path if picture else None
     records = [
         {"case": name, **curve.record(), "parameters": chosen[name].model_dump()}
         for name, panel in panels.items()

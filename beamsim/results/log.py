@@ -12,12 +12,12 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
 from beamsim.engine.record import LinkState, Outcome, Rounds
-from beamsim.results.axes import add_axis, label_axes
+from beamsim.results.axes import add_axis, add_text_axis, label_axes
 from beamsim.results.metrics import Record
 from beamsim.results.scorer import Totals
 from beamsim.results.summary import write_summary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 EXAMPLE_SAMPLES = 4000
 _LINK = ("episode", "user")
 _FLAGS: dict[str, type[IntEnum]] = {"outcome": Outcome, "link_state": LinkState}
@@ -64,7 +64,7 @@ class Log:
         self.shape = (info.episodes, info.users, info.samples)
         self.chunks = (chunk[0], info.users, min(chunk[1], info.samples))
         self.datasets: dict[str, h5py.Dataset] = {}
-        add_axis(file, "controller", [plan.label for plan in plans], dtype=h5py.string_dtype())
+        add_text_axis(file, "controller", [plan.label for plan in plans])
         add_axis(file, "episode", np.arange(info.episodes))
         add_axis(file, "user", np.arange(info.users))
         self.time_s = add_axis(file, "time_s", None, shape=(info.samples,), dtype=float)

@@ -7,6 +7,7 @@ import numpy as np
 
 from beamsim.errors import InputError
 from beamsim.files import StrPath
+from beamsim.results.axes import controller_labels
 from beamsim.results.metrics import METRICS, Record, sizes_name
 from beamsim.results.reader import open_result, stored
 from beamsim.results.statistics import holm, paired
@@ -31,7 +32,7 @@ def compare(
     """
     metric, rows = choose(metric, METRICS, "metric"), []
     with open_result(result) as file:
-        labels = list(file["controller"].asstr())
+        labels = controller_labels(file)
         group = file.get("summary", file)
         if not np.any(group["samples"][...] > 0):
             raise NoUsersError
@@ -53,7 +54,7 @@ def compare(
         for a, b in pairs:
             if size[a].any() and size[b].any():
                 difference, ci, p = paired((total[a], size[a]), (total[b], size[b]))
-                row = {"first": labels[a], "second": labels[b], "difference": difference}
+                row: Record = {"first": labels[a], "second": labels[b], "difference": difference}
                 rows.append(at | row | {"ci": ci and list(ci), "p": p})
     adjusted = iter(holm(np.array([row["p"] for row in rows if row["p"] is not None])).tolist())
     for row in rows:

@@ -1,13 +1,16 @@
 """Opens a stored result."""
 
 import json
+import warnings
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import h5py
 
-from beamsim.errors import InputError
+from beamsim.errors import BeamsimWarning, InputError
 from beamsim.files import StrPath, check_version, open_hdf5
 from beamsim.results.log import FORMAT_VERSION
+from beamsim.traces import store
 
 if TYPE_CHECKING:
     import xarray
@@ -44,27 +47,52 @@ def stored(path: StrPath, name: str, default: Any = None) -> Any:
             raise InputError(f"{path} is damaged: its '{name}' cannot be read") from None
 
 
+def stored_scenario(path: StrPath) -> dict[str, Any]:
+    """The scenario of a result, to run again. It warns if another version wrote the result."""
+    with open_result(path, whole=False) as file:
+        writer = file.attrs.get("beamsim_version", "of an unknown version")
+    if writer != version("beamsim"):
+        message = (
+            f"{path} was written by beamsim {writer}, and this is {version('beamsim')}, so figures "
+            "may differ; any key that it does not list takes today's default"
+        )
+        warnings.warn(message, BeamsimWarning, stacklevel=2)
+    return stored(path, "scenario")
+
+
+def _open_result_or_trace(path: StrPath) -> h5py.File:
+    with open_hdf5(path) as file:
+        is_trace = "snr_db" in file and "content" not in file.attrs
+        if is_trace:
+            check_version(file, store.FORMAT_VERSION)
+    return open_hdf5(path) if is_trace else open_result(path, whole=False)
+
+
 def load(path: StrPath, group: str | None = None) -> "xarray.Dataset":
-    """A result as labelled arrays, read from disk as they are used.
+    """A result, study or trace file as labelled arrays, read from disk as they are used.
 
     The root holds the series over `(controller, episode, user, time)`, with the coordinate
     `time_s`. `group` may be `"summary"`, `"example"`, or `"probes/N"` for the Nth controller.
     A study's root holds each figure over its swept keys, `controller`, and `episode` or `pass`;
     its groups are `"curves"` and, if it kept them, `"logs/N"` for the Nth point.
+    A trace file holds its levels over `(episode, user, time, beam)`.
     """
     import xarray
 
-    with open_result(path, whole=False) as file:
+    with _open_result_or_trace(path) as file:
         if group is not None and group not in file:
             raise InputError(f"{path} has no group '{group}'")
-    with xarray.open_dataset(path, engine="h5netcdf") as root:
+    with xarray.open_dataset(path, engine="h5netcdf", phony_dims="sort") as root:
         labels = {name: axis.load() for name, axis in root.coords.items() if name != "time_s"}
-    data = xarray.open_dataset(path, engine="h5netcdf", group=group)
+    data = xarray.open_dataset(path, engine="h5netcdf", group=group, phony_dims="sort")
     close = data.close
     bare = [name for name in data.dims if name in labels and name not in data.coords]
     data = data.assign_coords(
         {name: labels[name] for name in bare if labels[name].size == data.sizes[name]}
     )
+    # As plain strings, which xarray can save again whatever their script.
+    texts = [name for name, axis in data.coords.items() if axis.dtype == object]
+    data = data.assign_coords({name: data[name].values.astype(str) for name in texts})
     if "time_s" in data.dims:
         data = data.swap_dims(time_s="time").set_xindex("time_s")
     data.set_close(close)

@@ -10,7 +10,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
-from beamsim.results.axes import add_axis, label_axes
+from beamsim.results.axes import add_axis, add_text_axis, label_axes
 from beamsim.results.log import stamp
 from beamsim.results.metrics import unit
 from beamsim.results.scorer import Totals
@@ -42,7 +42,7 @@ class StudyFile:
             if all(type(value) in (int, float) and abs(value) < 2**63 for value in values):
                 add_axis(file, name, values)
             else:
-                add_axis(file, name, list(map(as_text, values)), dtype=h5py.string_dtype())
+                add_text_axis(file, name, list(map(as_text, values)))
         curves = file.create_group("curves")
         add_axis(curves, "checkpoint", np.arange(CHECKPOINTS))
         add_axis(curves, "share", SHARES)

@@ -7,6 +7,7 @@ from typing import Any
 
 from beamsim.errors import InputError
 from beamsim.files import StrPath
+from beamsim.results.axes import controller_labels
 from beamsim.results.metrics import Record
 from beamsim.results.reader import open_result, stored
 from beamsim.results.study_file import as_text
@@ -68,7 +69,7 @@ def view(result: StrPath) -> View:
         return result
     with open_result(result) as file:
         is_study, calibrated = file.attrs["content"] == "study", bool(file.attrs["calibrated"])
-        labels = list(file["controller"].asstr())
+        labels = controller_labels(file)
     summary = (stored(result, "summary"), stored(result, "over", {}))
     within_db = stored(result, "within_db", 1.0)
     return View(Path(result), is_study, calibrated, labels, *summary, within_db)

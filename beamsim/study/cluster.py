@@ -4,7 +4,6 @@ import io
 import itertools
 import pickle
 import shutil
-import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import cloudpickle
-from distributed import Client, Future, Worker, WorkerPlugin, as_completed, get_worker
+from distributed import Client, Future, KilledWorker, Worker, WorkerPlugin, as_completed, get_worker
 from threadpoolctl import threadpool_limits
 
-from beamsim.errors import InputError
+from beamsim.errors import InputError, WorkerError
 from beamsim.study.provenance import package_digest, user_modules
-from beamsim.study.workers import Tasks
+from beamsim.study.workers import WORKER_DIED, Results, Tasks
 
 CONNECT_S = 10
 
@@ -25,11 +24,13 @@ CONNECT_S = 10
 class _Copy(WorkerPlugin):
     """Puts a file on every worker, including those that join later."""
 
-    def __init__(self, path: Path) -> None:
-        self.file_name, self.content = path.name, path.read_bytes()
+    def __init__(self, path: Path, place: str) -> None:
+        self.place = place  # within a worker's own folder
+        self.content = path.read_bytes()
 
     def setup(self, worker: Worker) -> None:
-        self.path = Path(tempfile.mkdtemp(dir=worker.local_directory), self.file_name)
+        self.path = Path(worker.local_directory, self.place)
+        self.path.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.write_bytes(self.content)
 
     def teardown(self, worker: Worker) -> None:
@@ -38,8 +39,7 @@ class _Copy(WorkerPlugin):
 
 class _Unpacker(pickle.Unpickler):
     def persistent_load(self, pid: str) -> Path:
-        copy: Any = get_worker().plugins[pid]
-        return copy.path
+        return Path(get_worker().local_directory, pid)
 
 
 def _run(parcel: bytes, code: str) -> Any:
@@ -60,7 +60,7 @@ class ClusterPool:
         self.workers = max(1, sum(client.nthreads().values()))
         self.copies: dict[Path, str] = {}
 
-    def map(self, function: Callable[..., Any], tasks: Tasks) -> Iterator[tuple[str, Any]]:
+    def map(self, function: Callable[..., Any], tasks: Tasks) -> Results:
         names: dict[Future[Any], str] = {}
 
         def submit(name: str) -> "Future[Any]":
@@ -70,14 +70,19 @@ class ClusterPool:
             return future
 
         waiting = map(submit, tasks)
-        running = as_completed(loop=self.client.loop)  # a future that is kept keeps its result
+        with self.client.as_current():
+            running = as_completed()  # a future that is kept keeps its result
         running.update(list(itertools.islice(waiting, max(64, 4 * self.workers))))
         for future in running:
-            yield names.pop(future), future.result()
+            try:
+                result = future.result()
+            except KilledWorker as error:  # every worker that tried it
+                raise WorkerError(WORKER_DIED) from error
+            yield names.pop(future), result
             running.update(list(itertools.islice(waiting, 1)))
 
     def _pack(self, call: Any) -> bytes:
-        """A call pickled with each file's path in it replaced by the name of the workers' copy."""
+        """A call pickled with each file's path in it replaced by the place of the workers' copy."""
         copy = self._copy
 
         class Packer(cloudpickle.Pickler):
@@ -90,8 +95,9 @@ class ClusterPool:
 
     def _copy(self, path: Path) -> str:
         if path not in self.copies:
-            name = self.copies[path] = f"beamsim-{uuid.uuid4().hex}"
-            self.client.register_plugin(_Copy(path), name)
+            name = f"beamsim-{uuid.uuid4().hex}"
+            self.copies[path] = f"{name}/{path.name}"
+            self.client.register_plugin(_Copy(path, self.copies[path]), name)
             self.cleanup.callback(self.client.unregister_worker_plugin, name)
         return self.copies[path]
 

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from beamsim.engine.plan import Plan
 from beamsim.files import atomic_output, new_hdf5
+from beamsim.outputs import Output
 from beamsim.results.metrics import Record, summarise
 from beamsim.results.scorer import Totals
 from beamsim.results.study_file import StudyFile
+from beamsim.scratch import scratch_folder
 from beamsim.study import provenance
 from beamsim.study.design import Design, identity
 from beamsim.study.running import described, write_log
@@ -21,15 +23,15 @@ from beamsim.study.tuning import Tuner, tune_all
 Places = list[tuple[int, int]]  # the (point, controller) pairs that one result stands for
 
 
-def conduct(design: Design, player: Player, path: Path, *, force: bool, compress: bool) -> None:
-    """Tune if the design says so, play every point, and write the study to `path`."""
+def conduct(design: Design, player: Player, output: Output, *, compress: bool) -> None:
+    """Tune if the design says so, play every point, and write the study."""
     tuners = tune_all(design, player) if design.settings.tune else {}
     plans = [[tuners[p].tuned if tuners else p for p in point.plans] for point in design.points]
     logs = design.settings.logs
     results = _logged(design, plans, player, compress) if logs else _shared(design, plans, player)
     first_result = next(results)  # every task has now run, so no file lies open for long
     found: dict[tuple[int, int], Record] = {}
-    with atomic_output(path, force=force) as partial, new_hdf5(partial) as file:
+    with output.writing() as partial, new_hdf5(partial) as file:
         study = StudyFile(file, design.over, design.labels)
         for places, totals, plan in chain([first_result], results):
             study.add(places, totals, plan)
@@ -103,6 +105,8 @@ def _logged(
             journal.log(name).write_bytes(outcome[1])
         journal.save(name, outcome[0])
 
+    jobs = {name: task[0] for name, task in tasks.items()}
+    player.recheck({name: (job, range(job.source.info.episodes)) for name, job in jobs.items()})
     player.finish("sweeping", _log, tasks, keep)
     for place, own in enumerate(plans):
         for number, (totals, plan) in enumerate(
@@ -116,8 +120,8 @@ def _log(
 ) -> tuple[list[Totals], bytes]:
     """A point's totals, and its log: at `target`, or else as bytes to send back."""
     if target:
-        with atomic_output(Path(target), force=True) as partial:
+        with atomic_output(Path(target)) as partial:
             return write_log(job, attributes, partial, compress=compress)[0], b""
-    with tempfile.TemporaryDirectory(prefix="beamsim-") as folder:
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
         path = Path(folder, "log.h5")
         return write_log(job, attributes, path, compress=compress)[0], path.read_bytes()

@@ -11,6 +11,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from beamsim.controllers.plugins import as_plain
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.overrides import dotted
@@ -172,4 +173,4 @@ def _naming(at: dict[str, Any]) -> Iterator[None]:
 def identity(plan: Plan) -> str:
     """Equal for plans that give equal results in one world, so that only one of them is run."""
     parts = (plan.controller.model_dump(), plan.controller.given(), plan.probing.model_dump())
-    return json.dumps([plan.label, *parts], sort_keys=True, default=repr)
+    return json.dumps([plan.label, *parts], sort_keys=True, default=as_plain)

@@ -6,15 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from beamsim.channel.base import World
-from beamsim.errors import InputError
-from beamsim.files import (
-    PNG_MARK,
-    StrPath,
-    atomic_output,
-    check_output,
-    fresh_name,
-    remove_figure_of,
-)
+from beamsim.files import StrPath, save_figure
+from beamsim.outputs import IllustratedOutput
 from beamsim.study.progress import progress_bar
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.reading import open_trace
@@ -75,32 +68,24 @@ def import_trace(
     """
     given = {key: value for key, value in keys.items() if value is not None}
     options = TraceOptions.parse({"path": trace, **given})
-    path = Path(output) if output else fresh_name(f"{options.path.stem}-trace", ".h5", ".png")
-    figure_path = path.with_suffix(".png") if plot else None
-    if figure_path == path:
-        raise InputError(f"{path} would be both the trace and its figure; name an .h5 file")
-    inputs = list(options.files())
-    for target, kind in ((path, "HDF5"), (figure_path, "PNG")):
-        if target:
-            check_output(target, force=force, inputs=inputs, kind=kind)
-    replaces = path.exists()
+    stem = f"{options.path.stem}-trace"
+    written = IllustratedOutput(output, stem, force=force, plot=plot, inputs=options.files())
 
     if sample_ms is not None:
         sample_ms = World.parse({"sample_ms": sample_ms}).sample_ms
     source = open_trace(options, sample_ms=sample_ms)
     info, notes = source.info, dict(source.notes)
     with (
-        atomic_output(path, force=force, inputs=inputs) as partial,
+        written.writing() as partial,
         progress_bar("Importing", info.episodes * info.users * info.samples, show=progress) as bar,
     ):
         summary = {"units": notes.pop("units"), "read": notes, **summarise(source)}
         attrs = {"source": options.path.name, "summary": json.dumps(summary)}
         write_trace(partial, source, attrs=attrs, compress=compress, progress=bar)
-    if figure_path:
+
+    def draw(path: Path) -> None:
         from beamsim.figures.trace_map import trace_map
 
-        with atomic_output(figure_path, force=force, inputs=inputs) as partial:
-            trace_map(source, options.path.name).savefig(partial, format="png", metadata=PNG_MARK)
-    elif replaces:
-        remove_figure_of(path)
-    return Imported(path, figure_path, summary)
+        save_figure(trace_map(source, options.path.name), path, "png")
+
+    return Imported(written.path, written.illustrate(draw), summary)

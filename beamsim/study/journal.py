@@ -2,35 +2,95 @@
 
 import io
 import json
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-import h5py
+import filelock
 import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files import atomic_output
 from beamsim.results.scorer import Histogram, Totals
-from beamsim.study.provenance import digest
+from beamsim.scratch import clear_abandoned, locked
+from beamsim.study.provenance import digest, file_digest
 
 _TABLES, _HISTOGRAMS = ("sums", "by_user", "curves"), ("snr", "loss")
-_MANIFEST, _LOCK = "study.json", "lock"
+_MANIFEST = "study.json"
+_LOCK = "lock"
+_TASK_FILE = re.compile(r".+-[0-9a-f]{16}\.(npz|h5)")
+
+
+class AlreadyRunningError(InputError):
+    """Another job holds the journal."""
+
+
+class ChangedError(InputError):
+    """The finished tasks of a study are not those that it would give now."""
+
+    @classmethod
+    def of(cls, what: str, folder: Path) -> "ChangedError":
+        """The refusal to resume, given `what` has happened."""
+        return cls(
+            f"{what} since the study in {folder} began; restore it, choose another output, or "
+            "pass --force to start afresh"
+        )
 
 
 class Journal:
     """A folder of results by name. Each appears whole or not at all, and none holds code.
 
-    File names carry the study's digest. Where locks are off, as HDF5_USE_FILE_LOCKING has it on
-    many clusters, two studies can share the folder, and must never read each other's results.
+    File names carry the study's digest. On a disk whose locks hold on one machine only, two studies
+    can share the folder, and must never read each other's results.
     """
 
     def __init__(self, folder: Path, digests: dict[str, str], workers: int) -> None:
         self.folder = folder
+        self.digests = digests
         self.workers = workers  # that the tasks were first cut for
-        self.tag = digest([json.dumps([digests, workers]).encode()])[:16]
+        self.files: dict[str, str] = {}  # the digest of each file that the results depend on
+
+    @property
+    def tag(self) -> str:
+        """What tells this study's files from any other's."""
+        return digest([json.dumps([self.digests, self.workers]).encode()])[:16]
+
+    def resume(self) -> None:
+        """Take up the finished tasks, if all that they depend on is as it was."""
+        try:
+            before = json.loads((self.folder / _MANIFEST).read_bytes())
+        except (FileNotFoundError, ValueError):
+            raise ChangedError.of(f"{_MANIFEST} has been damaged", self.folder) from None
+        for what, now in self.digests.items():
+            if before.get(what) != now:
+                raise ChangedError.of(f"{what} has changed", self.folder)
+        for name, then in before["files"].items():
+            if not Path(name).exists() or file_digest(Path(name)) != then:
+                what = f"{name}: a trace or other input file has changed"
+                raise ChangedError.of(what, self.folder)
+        self.workers = before["workers"]
+        self.files = before["files"]
+
+    def restart(self, inputs: Iterable[Path]) -> None:
+        """Drop the finished tasks, and begin a study of these input files."""
+        _remove_tasks(self.folder)
+        self.files = {}
+        self.depend_on(inputs)
+        self._write_manifest()
+
+    def depend_on(self, paths: Iterable[Path]) -> None:
+        """Record what these files first held, which a resumed study must find in them."""
+        new = {str(path.absolute()) for path in paths} - self.files.keys()
+        if new:
+            self.files |= {name: file_digest(Path(name)) for name in sorted(new)}
+            self._write_manifest()
+
+    def _write_manifest(self) -> None:
+        manifest = self.digests | {"workers": self.workers, "files": self.files}
+        with atomic_output(self.folder / _MANIFEST) as partial:
+            partial.write_text(json.dumps(manifest))
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{name}-{self.tag}.npz"
@@ -39,7 +99,7 @@ class Journal:
         return self._path(name).exists()
 
     def __len__(self) -> int:
-        return len(list(self.folder.glob("*.npz")))
+        return sum(path.suffix == ".npz" for path in _task_files(self.folder))
 
     def log(self, name: str) -> Path:
         """Where the full log of a task goes."""
@@ -60,7 +120,7 @@ class Journal:
         values = np.concatenate([a.ravel() for each in arrays for a in each.values()], dtype=float)
         content = io.BytesIO()  # on a full disk, NumPy 2.1 would leave its archive open
         np.savez(content, index=index, values=values)
-        with atomic_output(self._path(name), force=True) as path:
+        with atomic_output(self._path(name)) as path:
             path.write_bytes(content.getbuffer())
 
     def load(self, name: str) -> list[Totals]:
@@ -91,43 +151,59 @@ def journal_folder(study: Path) -> Path:
 
 @contextmanager
 def open_journal(
-    study: Path, digests: dict[str, str], workers: int, *, force: bool
+    study: Path, digests: dict[str, str], workers: int, *, force: bool, inputs: Iterable[Path] = ()
 ) -> Iterator[Journal]:
     """The journal of this very study, which is removed once the block ends well.
 
-    `digests` names each thing that must not have changed. With `force`, a change starts afresh.
+    `digests` names each thing that must not have changed, besides the files in `inputs`. With
+    `force`, a change starts afresh.
     """
-    folder = journal_folder(study)
+    folder = journal_folder(study).absolute()
     folder.mkdir(exist_ok=True)
-    if any(folder.iterdir()) and not (folder / _LOCK).exists():
+    names = {path.name for path in folder.iterdir()}
+    if names and not names & {_LOCK, _MANIFEST}:
         raise InputError(f"{folder} is in the way, and is not beamsim's; choose another output")
-    try:
-        lock = h5py.File(folder / _LOCK, "w")  # HDF5 locks it, until this process ends at latest
-    except OSError as error:
-        raise InputError(f"cannot lock {folder}; is the study already running? {error}") from None
-    finished = False
-    try:
-        with lock:
-            yield Journal(folder, digests, _resume(folder, digests, workers, force))
-        finished = True
-    finally:
-        if finished or not any(folder.glob("*.npz")):
-            shutil.rmtree(folder)
+    with ExitStack() as stack:
+        stack.callback(_remove_if_empty, folder)
+        try:
+            stack.enter_context(locked(folder / _LOCK, wait=False))
+        except filelock.Timeout:
+            raise AlreadyRunningError(
+                f"a study is already running in {folder}; choose another output"
+            ) from None
+        clear_abandoned(folder)
+        journal = Journal(folder, digests, workers)
+        try:
+            if not (journal and _resumes(journal, force)):
+                journal.restart(inputs)
+            yield journal
+            _remove_tasks(folder)
+        finally:
+            if not journal:
+                _remove_tasks(folder)
+                clear_abandoned(folder)
+                (folder / _MANIFEST).unlink(missing_ok=True)
 
 
-def _resume(folder: Path, digests: dict[str, str], workers: int, force: bool) -> int:
-    if any(folder.glob("*.npz")):
-        before = json.loads((folder / _MANIFEST).read_bytes())
-        changed = [what for what in digests if before.get(what) != digests[what]]
-        if not changed:
-            return before["workers"]
+def _resumes(journal: Journal, force: bool) -> bool:
+    try:
+        journal.resume()
+    except ChangedError:
         if not force:
-            raise InputError(
-                f"{changed[0]} has changed since the study in {folder} began; restore it, choose "
-                "another output, or pass --force to start afresh"
-            )
-    for stale in (*folder.glob("*.npz"), *folder.glob("*.h5")):
-        stale.unlink()
-    with atomic_output(folder / _MANIFEST, force=True) as partial:
-        partial.write_text(json.dumps(digests | {"workers": workers}))
-    return workers
+            raise
+        return False
+    return True
+
+
+def _task_files(folder: Path) -> list[Path]:
+    return [path for path in folder.iterdir() if _TASK_FILE.fullmatch(path.name)]
+
+
+def _remove_tasks(folder: Path) -> None:
+    for path in _task_files(folder):
+        path.unlink()
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

@@ -2,26 +2,32 @@
 
 import hashlib
 import inspect
+import logging
 import os
+import random
 import shlex
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import PluginSettings, source_of
+from beamsim.controllers.plugins import PluginSettings, is_built_in, source_of
 from beamsim.files import users_paths
 from beamsim.overrides import toml_value
 from beamsim.settings import Settings
 
 _PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = [_PACKAGE, *(Path(sysconfig.get_path(n)) for n in ("stdlib", "purelib", "platlib"))]
+_INSTALLED = [sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")]
+_LIBRARIES = [Path(folder).resolve() for folder in (str(_PACKAGE), *_INSTALLED)]
+# Their state differs from one process to the next, and says nothing of a controller's version.
+_VOLATILE = (np.random.Generator, random.Random, logging.Logger, type(os.environ))
 
 
 def digest(parts: Iterable[bytes]) -> str:
@@ -35,14 +41,14 @@ def files_in(path: Path) -> list[Path]:
 
 
 @users_paths()
-def data_digest(paths: Iterable[Path]) -> str:
-    """A hash of what these files and folders hold."""
+def file_digest(path: Path) -> str:
+    """A hash of what a file or folder holds."""
 
     def one(path: Path) -> bytes:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").digest()
 
-    return digest(one(file) for path in paths for file in files_in(path))
+    return digest(map(one, files_in(path)))
 
 
 @cache
@@ -54,10 +60,20 @@ def package_digest() -> str:
     return digest(file.read_text(encoding="utf-8").encode() for file in ordered)
 
 
+def users_controllers(controllers: Iterable[object]) -> Iterator[ControllerSettings]:
+    """Those that beamsim does not ship, among these controllers and their experts."""
+    for each in controllers:
+        if isinstance(each, ControllerSettings):
+            if not is_built_in(each):
+                yield each
+            for _, value in each:
+                yield from users_controllers(value if isinstance(value, list) else [value])
+
+
 def policies(controllers: Iterable[ControllerSettings]) -> list[type]:
-    """The classes among these controllers that beamsim does not ship."""
-    classes = (c.policy if isinstance(c, PluginSettings) else type(c) for c in controllers)
-    return list(dict.fromkeys(c for c in classes if not c.__module__.startswith("beamsim.")))
+    """The classes of the users' controllers among these."""
+    own = users_controllers(controllers)
+    return list(dict.fromkeys(c.policy if isinstance(c, PluginSettings) else type(c) for c in own))
 
 
 def _methods(policy: type) -> list[FunctionType]:
@@ -69,14 +85,15 @@ def _file(function: FunctionType) -> Path:
     return Path(function.__code__.co_filename)
 
 
-def _is_users(path: Path) -> bool:
+def is_users(path: Path) -> bool:
+    """Whether this is a file, and no part of beamsim, Python or an installed library."""
     return path.is_file() and not any(map(path.resolve().is_relative_to, _LIBRARIES))
 
 
 def user_modules(policy: type) -> list[ModuleType]:
     """The modules, other than installed libraries, that a user's class draws on."""
     found: dict[str, ModuleType] = {}
-    own = (method.__globals__ for method in _methods(policy) if _is_users(_file(method)))
+    own = (method.__globals__ for method in _methods(policy) if is_users(_file(method)))
     pending: list[Any] = [policy, *(value for names in own for value in names.values())]
     while pending:
         value = pending.pop()
@@ -84,7 +101,7 @@ def user_modules(policy: type) -> list[ModuleType]:
         module = sys.modules.get(value.__module__) if named else value
         if not isinstance(module, ModuleType) or module.__name__ in found:
             continue
-        if _is_users(Path(vars(module).get("__file__") or "")):
+        if is_users(Path(vars(module).get("__file__") or "")):
             found[module.__name__] = module
             pending += vars(module).values()
     return [found[name] for name in sorted(found)]
@@ -97,23 +114,31 @@ def code_digest(classes: Iterable[type]) -> str:
         yield from map(Path.read_bytes, filter(Path.is_file, map(_file, _methods(policy))))
         for module in user_modules(policy):
             yield Path(inspect.getfile(module)).read_bytes()
-        yield from _contents(policy, {})
+        yield from _contents(policy)
 
     return digest(part for policy in classes for part in parts(policy))
 
 
-def _contents(value: Any, seen: dict[int, Any]) -> Iterator[bytes]:
-    """Plain data and users' code, and all that they name. Any other object gives only its type."""
-    yield type(value).__name__.encode()
-    if isinstance(value, int | float | str | bytes | range | Path | np.generic):
-        yield repr(value).encode()
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
-    elif id(value) not in seen:
-        if isinstance(value, FunctionType | type | list | dict):  # which may lead back to itself
-            seen[id(value)] = value
-        for member in _members(value):
-            yield from _contents(member, seen)
+def options_digest(controllers: Iterable[ControllerSettings]) -> str:
+    """A hash of what users' controllers are given, which may be whole models."""
+    return digest(_contents([each.given() for each in users_controllers(controllers)]))
+
+
+def _contents(root: Any) -> Iterator[bytes]:
+    """The data and users' code in a value, and in all that it names."""
+    pending = [root]
+    seen: dict[int, Any] = {}  # keeps each alive, so that its id is not used again
+    while pending:
+        value = pending.pop()
+        yield type(value).__name__.encode()
+        if isinstance(value, int | float | complex | str | bytes | range | Path | np.generic):
+            yield repr(value).encode()
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            yield f"{value.dtype}{value.shape}".encode() + value.tobytes()
+        elif id(value) not in seen:
+            if not isinstance(value, tuple | frozenset | CodeType):  # it may lead back to itself
+                seen[id(value)] = value
+            pending += _members(value)
 
 
 def _members(value: Any) -> Iterable[Any]:
@@ -139,7 +164,18 @@ def _members(value: Any) -> Iterable[Any]:
         case type():
             own = (item for item in vars(value).items() if callable(item[1]) or item[0][:2] != "__")
             return [*value.__bases__, *own]
-    return ()
+        case ModuleType():
+            names = vars(value) if is_users(Path(vars(value).get("__file__") or "")) else {}
+            return [item for item in names.items() if item[0][:2] != "__"]
+        case partial():
+            return [value.func, value.args, value.keywords]
+        case MethodType():
+            return [value.__func__, value.__self__]
+        case _ if isinstance(value, _VOLATILE) or is_jitted(value):
+            return [getattr(value, "py_func", None)]
+        case _ if hasattr(type(value), "tolist"):  # another library's array
+            return [repr(value.tolist())]
+    return [type(value), getattr(value, "__dict__", None)] if value is not None else ()
 
 
 def _is_own(value: FunctionType | type) -> bool:
@@ -147,7 +183,7 @@ def _is_own(value: FunctionType | type) -> bool:
     module = sys.modules.get(value.__module__)
     if module is None or module.__name__ == "__main__":
         return True
-    return _is_users(Path(vars(module).get("__file__") or ""))
+    return is_users(Path(vars(module).get("__file__") or ""))
 
 
 def _names(code: CodeType) -> Iterator[str]:
@@ -174,7 +210,7 @@ def portable(value: Any, folder: Path, files: list[Path]) -> Any:
 
 def controller_flags(controllers: list[ControllerSettings]) -> str:
     """The `-c` options that a rerun needs, since a stored scenario never loads a user's code."""
-    if not policies(controllers):
+    if all(map(is_built_in, controllers)):
         return ""
     flags = []
     for each in controllers:

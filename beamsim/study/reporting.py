@@ -3,13 +3,16 @@
 import base64
 import os
 from dataclasses import replace
+from html import unescape
 from pathlib import Path
 
 from beamsim.errors import InputError
-from beamsim.files import StrPath, atomic_output, check_output, fresh_name
+from beamsim.files import StrPath, atomic_output, is_own
+from beamsim.outputs import Output
 from beamsim.overrides import toml_text
 from beamsim.results.reader import stored
 from beamsim.results.view import At, view
+from beamsim.scratch import clear_abandoned
 
 
 def files_folder(page: Path) -> Path:
@@ -25,15 +28,19 @@ def check_folder(folder: Path, *, force: bool) -> None:
 
 
 def _files_of(page: Path) -> list[Path]:
-    """The files that were written with a page, and are unchanged: it names and embeds each."""
-    html = page.read_bytes() if page.exists() else b""
-    return [
-        path
-        for path in files_folder(page).glob("*.*")
-        if b'download="%b.' % os.fsencode(path.stem) in html
-        and path.is_file()
-        and b'base64,%b"' % base64.b64encode(path.read_bytes()) in html
-    ]
+    """The files that were written with a page, and are unchanged: it embeds each."""
+    html = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
+    return [path for path in files_folder(page).glob("*.*") if _embeds(html, path)]
+
+
+def _embeds(html: str, path: Path) -> bool:
+    if not path.is_file():
+        return False
+    if path.name == "scenario.toml":
+        text = path.read_text(encoding="utf-8", errors="replace")
+        return f'<pre id="toml">{text}</pre>' in unescape(html)
+    is_named = f'download="{path.stem}.' in html
+    return is_named and f'base64,{base64.b64encode(path.read_bytes()).decode()}"' in html
 
 
 def report(
@@ -58,21 +65,41 @@ def report(
         if not 0 <= within_db < float("inf"):
             raise InputError(f"within_db must be a loss of 0 dB or more, not {within_db}")
         shown = replace(shown, within_db=within_db)
-    page = Path(output) if output else fresh_name(shown.path.stem, ".html", "-files")
-    folder, inputs = files_folder(page), [shown.path]
-    check_output(page, force=force, inputs=inputs, kind="HTML")
-    if files:
-        check_folder(folder, force=force)
+    name = f"{shown.path.stem}.html"
+    page = Output(output, name, force=force, inputs=[shown.path], beside=("-files",))
+    if files and page.is_named:
+        check_folder(files_folder(page.path), force=force)
     scenario = stored(shown, "scenario")
     forms = (stored(shown, name, scenario) for name in ("given", "first_point"))
     html, contents = build_page(shown, list(map(toml_text, forms)), at, against)
-    stale = [path for path in _files_of(page) if path.name not in contents] if files else []
-    for name, content in contents.items() if files else ():
-        folder.mkdir(exist_ok=True)
-        with atomic_output(folder / name, force=force, inputs=inputs) as partial:
-            partial.write_bytes(content)
-    for path in stale:
-        path.unlink()
-    with atomic_output(page, force=force, inputs=inputs) as partial:
+    if files and page.is_named:
+        _make_way(page.path, contents)
+    with page.writing() as partial:
         partial.write_text(html, encoding="utf-8")
-    return page
+    if files:
+        _write_files(files_folder(page.path), contents)
+    return page.path
+
+
+def _make_way(page: Path, contents: dict[str, bytes]) -> None:
+    """Remove the files of the page that is to be replaced, unless another's is in the way."""
+    old = _files_of(page)
+    for name, content in contents.items():
+        path = files_folder(page) / name
+        if not os.path.lexists(path) or path in old or is_own(path):
+            continue
+        if not (path.is_file() and path.read_bytes() == content):
+            raise InputError(
+                f"{path} is not as beamsim wrote it, so even --force will not replace it; choose "
+                "another name, or move it"
+            )
+    for path in old:
+        path.unlink()
+
+
+def _write_files(folder: Path, contents: dict[str, bytes]) -> None:
+    folder.mkdir(exist_ok=True)
+    clear_abandoned(folder)
+    for name, content in contents.items():
+        with atomic_output(folder / name) as partial:
+            partial.write_bytes(content)

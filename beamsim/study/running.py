@@ -6,17 +6,8 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
-from beamsim.errors import InputError
-from beamsim.files import (
-    PNG_MARK,
-    StrPath,
-    atomic_output,
-    check_output,
-    check_room,
-    fresh_name,
-    new_hdf5,
-    remove_figure_of,
-)
+from beamsim.files import StrPath, check_room, new_hdf5, save_figure
+from beamsim.outputs import IllustratedOutput, Output
 from beamsim.results.log import Log, Stretch, least_bytes
 from beamsim.results.metrics import Record, summarise
 from beamsim.results.scorer import Totals
@@ -60,32 +51,26 @@ def run(
     settings, file = given.at({}), given.file
     inputs = [*settings.files(), *([file] if file else [])]
     stem = "replay" if settings.channel.kind == "trace" else "run"
-    path = Path(output) if output else fresh_name(file.stem if file else stem, ".h5", ".png")
-    figure_path = path.with_suffix(".png") if plot else None
-    if figure_path == path:
-        raise InputError(f"{path} would be both the log and its figure; name an .h5 file")
-    for target, kind in ((path, "HDF5"), (figure_path, "PNG")):
-        if target:
-            check_output(target, force=force, inputs=inputs, kind=kind)
-    replaces = path.exists()
+    log = IllustratedOutput(
+        output, file.stem if file else stem, force=force, plot=plot, inputs=inputs
+    )
 
     job = Job.of(settings, block_samples)
     size = job.source.info.episodes * job.source.info.samples
     with (
-        atomic_output(path, force=force, inputs=inputs) as partial,
+        log.writing() as partial,
         progress_bar("Simulating", size, show=progress) as advance,
     ):
         as_given = json.dumps(portable(given.data, given.folder, inputs), default=repr)
         about = described(settings) | {"given": as_given}
         _, records = write_log(job, about, partial, workers, advance, compress)
-    if figure_path:
+
+    def draw(path: Path) -> None:
         from beamsim.figures.overview import overview
 
-        with atomic_output(figure_path, force=force) as partial:
-            overview(path).savefig(partial, format="png", metadata=PNG_MARK)
-    elif replaces:
-        remove_figure_of(path)
-    return Result(path, records, figure_path, unswept=given.sweep is not None)
+        save_figure(overview(log.path), path, "png")
+
+    return Result(log.path, records, log.illustrate(draw), unswept=given.sweep is not None)
 
 
 def described(settings: Scenario) -> dict[str, str]:
@@ -171,17 +156,17 @@ def export(
     settings = load_scenario(scenario, overrides)
     check_world_keys(overrides or {})
     file = scenario_file(scenario)
-    path = Path(output) if output else fresh_name(f"{file.stem if file else 'run'}-trace", ".h5")
+    inputs = [*settings.files(), *([file] if file else [])]
+    trace = Output(output, f"{file.stem if file else 'run'}-trace.h5", force=force, inputs=inputs)
     source = settings.open()
     info = source.info
     check_size(info)
     if not compress:
-        check_room(path, 4 * info.episodes * info.users * info.samples * info.layout.count)
-    inputs = [*settings.files(), *([file] if file else [])]
+        check_room(trace.path, 4 * info.episodes * info.users * info.samples * info.layout.count)
     with (
-        atomic_output(path, force=force, inputs=inputs, kind="HDF5") as partial,
+        trace.writing() as partial,
         progress_bar("Exporting", info.episodes * info.users * info.samples, show=progress) as bar,
     ):
         attrs = {"scenario": json.dumps(settings.resolved())}
         write_trace(partial, source, attrs=attrs, compress=compress, progress=bar)
-    return path
+    return trace.path

@@ -2,8 +2,8 @@
 
 import math
 import pickle
-import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -17,8 +17,9 @@ from beamsim.results.log import EXAMPLE_SAMPLES, Stretch
 from beamsim.results.oracle import Oracle
 from beamsim.results.scorer import Scorer, Totals
 from beamsim.scenario import Scenario
+from beamsim.scratch import scratch_folder
 from beamsim.source import Source, SourceInfo
-from beamsim.study.workers import delayed, processes
+from beamsim.study.workers import in_processes
 
 # A batch's state fits the processor's cache, and a Block (4 bytes a level) its next level.
 BATCH_ARMS = 2**15  # links × beams
@@ -95,7 +96,7 @@ class Job:
         sink: Callable[[Stretch], None] | None = None,
         spool: Path | None = None,
     ) -> list[Totals]:
-        """Each controller's totals over all episodes. Workers keep their logs under `spool`."""
+        """Each controller's totals over all episodes. For a `sink`, workers log in `spool`."""
         groups = batches(self.source.info, workers)
         if workers == 1 or len(groups) == 1:
             parts = [self.play(episodes, sink) for episodes in groups]
@@ -110,17 +111,18 @@ class Job:
         sink: Callable[[Stretch], None] | None,
         spool: Path | None,
     ) -> Iterator[list[Totals]]:
-        with tempfile.TemporaryDirectory(prefix=".beamsim-", dir=spool) as folder:
-            paths = [Path(folder, str(group.start)).resolve() if sink else None for group in groups]
-            tasks = (delayed(self._spool, *task) for task in zip(groups, paths, strict=True))
-            pool = processes(min(workers, len(groups)), "generator")
-            for path, totals in zip(paths, pool(tasks), strict=True):
-                if sink and path:
-                    with path.open("rb") as file:
-                        while file.peek(1):
-                            sink(pickle.load(file))  # written just now, in a private folder
-                    path.unlink()
-                yield totals
+        with scratch_folder(spool or Path()) if sink else nullcontext() as folder:
+            paths = {str(group): folder and folder / str(group.start) for group in groups}
+            tasks = {str(group): (group, paths[str(group)]) for group in groups}
+            results = in_processes(self._spool, tasks, min(workers, len(groups)), ordered=True)
+            with closing(results):
+                for name, totals in results:
+                    if sink and (path := paths[name]):
+                        with path.open("rb") as file:
+                            while file.peek(1):
+                                sink(pickle.load(file))  # written just now, in a private folder
+                        path.unlink()
+                    yield totals
 
     def _spool(self, episodes: range, path: Path | None) -> list[Totals]:
         if path is None:

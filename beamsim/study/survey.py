@@ -8,13 +8,13 @@ import numpy as np
 
 from beamsim.channel.modelled import Cell, ModelSettings
 from beamsim.errors import InputError
-from beamsim.files import StrPath, atomic_output, fresh_name, users_paths
+from beamsim.files import StrPath, save_figure, users_paths
+from beamsim.outputs import figure_output
 from beamsim.scenario import Scenario, ScenarioLike, load_scenario, scenario_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMATS = (".png", ".pdf", ".svg")
 MAP_POINTS = 20_000
 MAP_TRACKS = 8
 
@@ -90,10 +90,8 @@ def _save(
     settings: Scenario,
     force: bool,
 ) -> Path:
-    path = fresh_name(stem, ".png") if output is None else Path(output)
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path} is to hold a figure; end its name in {', '.join(FORMATS)}")
     inputs = [*filter(None, [scenario_file(scenario)]), *settings.files()]
-    with atomic_output(path, force=force, inputs=inputs) as partial:
-        draw().savefig(partial, format=path.suffix[1:].lower())
-    return path
+    picture = figure_output(output, stem, force=force, inputs=inputs)
+    with picture.writing() as partial:
+        save_figure(draw(), partial, picture.kind.lower())
+    return picture.path

@@ -4,19 +4,22 @@ import json
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from beamsim.errors import InputError
-from beamsim.files import StrPath, atomic_output, check_output, fresh_name, remove_figure_of
+from beamsim.files import StrPath
+from beamsim.outputs import IllustratedOutput, Output
 from beamsim.scenario import ControllerLike, ScenarioLike, draft
+from beamsim.scratch import scratch_folder
 from beamsim.settings import normalised
 from beamsim.study import provenance, reporting
 from beamsim.study.conduct import conduct
 from beamsim.study.design import Design, identity
-from beamsim.study.journal import open_journal
+from beamsim.study.journal import AlreadyRunningError, ChangedError, Journal, open_journal
 from beamsim.study.result import Study
 from beamsim.study.tasks import Player
 from beamsim.study.workers import open_pool
@@ -57,38 +60,69 @@ def sweep(
     if compress and not design.settings.logs:
         raise InputError("only full logs are compressed; give --logs, or leave out --compress")
     stem = given.file.stem if given.file else "study"
-    path = Path(output) if output else fresh_name(stem, ".h5", ".png", ".html", "-files")
-    figure_path = path.with_suffix(".png") if plot else None
-    page_path = path.with_suffix(".html") if report else None
-    if path in (figure_path, page_path):
-        raise InputError(f"{path} would be both the study and its figure; name an .h5 file")
     inputs = [*design.files, *filter(None, [given.file])]
-    for target, kind in ((path, "HDF5"), (figure_path, "PNG"), (page_path, "HTML")):
-        if target:
-            check_output(target, force=force, inputs=inputs, kind=kind)
-    replaces = path.exists()
-    if page_path:
-        reporting.check_folder(reporting.files_folder(page_path), force=force)
+    study = IllustratedOutput(
+        output, stem, force=force, plot=plot, inputs=inputs, beside=(".html", "-files")
+    )
+    if report and study.is_named:
+        study.check_beside(".html")
+        reporting.check_folder(reporting.files_folder(study.path), force=force)
 
-    policies = provenance.policies(design.points[0].scenario.controllers)
+    policies = provenance.policies(
+        controller for point in design.points for controller in point.scenario.controllers
+    )
     digests = _digests(design, policies)
-    with (
-        open_pool(workers, cluster, policies) as pool,
-        open_journal(path, digests, pool.workers, force=force) as journal,
-    ):
+    with ExitStack() as stack:
+        pool = stack.enter_context(open_pool(workers, cluster, policies))
+        journal = _claim_journal(stack, study, digests, design.files, pool.workers, force)
         if progress and journal:
             print(f"Resuming: {len(journal)} tasks were already done.", file=sys.stderr)
-        conduct(design, Player(pool, journal, progress), path, force=force, compress=compress)
-    if figure_path:
+        player = Player(pool, journal, progress)
+        try:
+            conduct(design, player, study, compress=compress)
+        except ChangedError:
+            if not force:
+                raise
+            journal.restart(design.files)
+            conduct(design, player, study, compress=compress)
+
+    def draw(path: Path) -> None:
         from beamsim.figures.gallery import gallery
 
-        with atomic_output(figure_path, force=force) as partial:
-            partial.write_bytes(gallery(path)[0].render("png")["png"])
-    elif replaces:
-        remove_figure_of(path)
-    if page_path:
-        reporting.report(path, page_path, force=force)
-    return Study.read(path, figure_path, page_path)
+        path.write_bytes(gallery(study.path)[0].render("png")["png"])
+
+    figure_path = study.illustrate(draw)
+    page_path = _report(study) if report else None
+    return Study.read(study.path, figure_path, page_path)
+
+
+def _claim_journal(
+    stack: ExitStack,
+    study: Output,
+    digests: dict[str, str],
+    inputs: list[Path],
+    workers: int,
+    force: bool,
+) -> Journal:
+    """Open the study's journal. A study with no name passes over the names of those now running."""
+    names = study.free_names()
+    while True:
+        if not study.is_named:
+            study.path = next(names)
+        try:
+            return stack.enter_context(
+                open_journal(study.path, digests, workers, force=force, inputs=inputs)
+            )
+        except AlreadyRunningError:
+            if study.is_named:
+                raise
+
+
+def _report(study: Output) -> Path:
+    try:
+        return reporting.report(study.path, study.path.with_suffix(".html"), force=study.force)
+    except Exception as error:
+        raise InputError(f"{study.path} is whole, but its report failed: {error}") from error
 
 
 def tune(
@@ -114,7 +148,7 @@ def tune(
         raise InputError(f"tuning needs at least 2 trials, not {trials}")
     if output or keep or options.get("report"):
         return sweep(scenario, output=output, tune=trials, **options)
-    with tempfile.TemporaryDirectory(prefix="beamsim-") as folder:
+    with scratch_folder(Path(tempfile.gettempdir())) as folder:
         options |= {"output": Path(folder, "tuned.h5"), "plot": False}
         return replace(sweep(scenario, tune=trials, **options), path=None)
 
@@ -131,7 +165,7 @@ def _digests(design: Design, policies: list[type]) -> dict[str, str]:
     return {
         "the scenario": provenance.digest([json.dumps([settings, points], default=repr).encode()]),
         "a controller's code": provenance.code_digest(policies),
-        "a trace or other input file": provenance.data_digest(design.files),
+        "a controller's option": provenance.options_digest(design.points[0].scenario.controllers),
         "beamsim itself": provenance.package_digest(),
         **{f"the version of {name}": version(name) for name in libraries},
     }

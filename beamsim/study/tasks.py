@@ -6,15 +6,22 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from beamsim.results.scorer import Totals
 from beamsim.source import Block, Source, SourceInfo
-from beamsim.study.journal import Journal
+from beamsim.study.journal import ChangedError, Journal
 from beamsim.study.progress import progress_bar
+from beamsim.study.provenance import policies
+from beamsim.study.reads import with_files_read
 from beamsim.study.simulate import Job, batches
-from beamsim.study.workers import Pool
+from beamsim.study.workers import Pool, Results, Tasks
 
 TASK_PLANS = 12
 SPOOL_BYTES = 2**31
@@ -77,6 +84,32 @@ def _work(job: Job) -> int:
     return sum(plan.rounds * (8 + plan.budget) for plan in job.plans)
 
 
+def _users_plans(job: Job) -> list[int]:
+    """The places of the plans that run a user's code."""
+    return [place for place, plan in enumerate(job.plans) if policies([plan.controller])]
+
+
+def _changed(job: Job, episodes: range, kept: list[Totals]) -> str | None:
+    """The label of a controller that no longer gives the totals that were kept, if there is one."""
+    # One episode mostly settles it. But a class may wrongly depend on its batch, and be unchanged.
+    for played in (episodes[:1], episodes):
+        outcomes = zip(job.plans, job.play(played), kept, strict=True)
+        labels = [plan.label for plan, now, then in outcomes if not _starts(now, then)]
+        if not labels:
+            return None
+    return labels[0]
+
+
+def _starts(now: Totals, then: Totals) -> bool:
+    """Whether the totals of some episodes are the first of those of a batch."""
+    tables = ((now.sums, then.sums), (now.by_user, then.by_user), (now.curves, then.curves))
+    return all(
+        np.array_equal(values, whole[name][: len(values)], equal_nan=True)
+        for part, whole in tables
+        for name, values in part.items()
+    )
+
+
 @dataclass(frozen=True)
 class Player:
     """Runs whatever the journal lacks."""
@@ -99,26 +132,64 @@ class Player:
             for batch in episodes
             for number, group in sorted(enumerate(groups), key=lambda each: -_work(each[1]))
         }
+        self.recheck(tasks)
         self.finish(stage, Job.play, tasks, self.journal.save)
         for job, (groups, episodes) in enumerate(cuts):
             for number in range(len(groups)):
                 parts = (self.journal.load(name(job, number, batch)) for batch in episodes)
                 yield from (Totals.join(list(each)) for each in zip(*parts, strict=True))
 
+    def recheck(self, tasks: dict[str, tuple[Job, range]]) -> None:
+        """Play users' controllers again in each finished task, and refuse any that has changed.
+
+        No hash can cover all that their code might depend on.
+        """
+        checks: Tasks = {}
+        for name, (job, episodes) in tasks.items():
+            if name in self.journal and (places := _users_plans(job)):
+                kept = self.journal.load(name)
+                own = replace(job, plans=[job.plans[place] for place in places])
+                checks[name] = (own, episodes, [kept[place] for place in places])
+        if not checks:
+            return
+        with closing(self._map("rechecking", _changed, checks, done=0)) as results:
+            label = next((label for _, label in results if label), None)
+        if label:
+            what = f"{label} does not repeat its results: it is unseeded, or has changed"
+            raise ChangedError.of(what, self.journal.folder)
+
     def finish(
         self,
         stage: str,
         function: Callable[..., Any],
-        tasks: dict[str, tuple[Any, ...]],
+        tasks: Tasks,
         keep: Callable[[str, Any], None],
     ) -> None:
-        """Call `function` with each unfinished task's arguments, and `keep` what it returns."""
+        """Call `function` with each unfinished task's arguments, and `keep` what it returns.
+
+        The first argument is the task's job.
+        """
         left = {name: arguments for name, arguments in tasks.items() if name not in self.journal}
-        with progress_bar(stage.replace("-", " "), len(tasks), show=self.progress) as advance:
-            advance(len(tasks) - len(left))
+        watched = self.pool.shares_disk and any(_users_plans(task[0]) for task in left.values())
+        if watched:
+            function = partial(with_files_read, function)
+        with closing(self._map(stage, function, left, done=len(tasks) - len(left))) as results:
+            for name, value in results:
+                if watched:
+                    value, files = value
+                    self.journal.depend_on(filter(Path.is_file, files))
+                keep(name, value)
+
+    def _map(self, stage: str, function: Callable[..., Any], tasks: Tasks, done: int) -> Results:
+        """Run tasks under a progress bar, on which `done` others count as finished."""
+        with (
+            progress_bar(stage.replace("-", " "), done + len(tasks), show=self.progress) as advance,
+            closing(self.pool.map(function, tasks)) as results,
+        ):
+            advance(done)
             try:
-                for name, value in self.pool.map(function, left):
-                    keep(name, value)
+                for result in results:
+                    yield result
                     advance(1)
             finally:
                 _drop_spool()

@@ -1,19 +1,28 @@
 """Where a study's tasks run: in this process, in several, or on a cluster."""
 
+import faulthandler
 import os
+import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+import warnings
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Protocol
 
-from beamsim.errors import InputError
+from beamsim.errors import InputError, WorkerError
 
 Tasks = dict[str, tuple[Any, ...]]  # each task's arguments, by its name
+Results = Generator[tuple[str, Any], None, None]  # closing it stops the tasks that are left
+WORKER_DIED = (
+    "a worker died: it was killed, ran out of memory, or crashed in a controller; try fewer workers"
+)
 
 
 class Pool(Protocol):
@@ -25,7 +34,7 @@ class Pool(Protocol):
     @property
     def shares_disk(self) -> bool: ...
 
-    def map(self, function: Callable[..., Any], tasks: Tasks) -> Iterator[tuple[str, Any]]:
+    def map(self, function: Callable[..., Any], tasks: Tasks) -> Results:
         """Each task's name and result, as it finishes."""
         ...
 
@@ -37,44 +46,72 @@ class LocalPool:
     workers: int
     shares_disk: bool = True
 
-    def map(self, function: Callable[..., Any], tasks: Tasks) -> Iterator[tuple[str, Any]]:
-        parallel = processes(self.workers, "generator_unordered")
-        return parallel(delayed(_named, function, *task) for task in tasks.items())
+    def map(self, function: Callable[..., Any], tasks: Tasks) -> Results:
+        if self.workers > 1:
+            return in_processes(function, tasks, self.workers, ordered=False)
+        return ((name, function(*arguments)) for name, arguments in tasks.items())
 
 
-def processes(workers: int, return_as: str) -> Any:
-    """A `joblib.Parallel` on fresh processes, whatever `joblib.parallel_config` the caller has.
+def in_processes(
+    function: Callable[..., Any], tasks: Tasks, workers: int, *, ordered: bool
+) -> Results:
+    """Each task's name and result, from fresh processes whatever `joblib.parallel_config` says.
 
     Arrays are sent as copies: joblib would otherwise make the large ones read-only.
     """
     import joblib
 
-    return joblib.Parallel(workers, "loky", return_as=return_as, batch_size=1, max_nbytes=None)
+    return_as = "generator" if ordered else "generator_unordered"
+    parallel = joblib.Parallel(workers, "loky", return_as=return_as, batch_size=1, max_nbytes=None)
+    call = joblib.delayed(_call)
+    calls = (call(_Parent(), function, name, arguments) for name, arguments in tasks.items())
+    try:
+        with _interrupts_ignored():
+            results = parallel(calls)
+        try:
+            for result in results:  # noqa: UP028 (`yield from` would close it, with a warning)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # that tasks were cancelled
+                results.close()
+    except BrokenExecutor as error:
+        raise WorkerError(WORKER_DIED) from error
 
 
-def _named(function: Callable[..., Any], name: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
+@contextmanager
+def _interrupts_ignored() -> Iterator[None]:
+    """Workers that start in this block ignore Ctrl-C for good: their parent stops them."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def _call(
+    parent: object, function: Callable[..., Any], name: str, arguments: tuple[Any, ...]
+) -> tuple[str, Any]:
     return name, function(*arguments)
 
 
-def delayed(function: Callable[..., Any], *arguments: Any) -> Any:
-    """A call for joblib, whose worker first adopts this process's module path and lifetime."""
-    return _call, (_Parent(), function, arguments), {}
-
-
-def _call(parent: object, function: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
-    return function(*arguments)
-
-
 class _Parent:
-    """Takes effect as it is unpickled, and so before the rest of the task imports anything."""
+    """Has a worker adopt this process's module path, working folder and lifetime.
+
+    It takes effect as it is unpickled, and so before the rest of the task imports anything.
+    """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _adopt, (tuple(sys.path),)
+        return _adopt, (tuple(sys.path), Path.cwd())
 
 
-def _adopt(path: tuple[str, ...]) -> None:
+def _adopt(path: tuple[str, ...], working_folder: Path) -> None:
     """joblib reuses its workers, so one may be older than the folder of a user's controller."""
     sys.path += [folder for folder in path if folder not in sys.path]
+    os.chdir(working_folder)
+    faulthandler.disable()  # joblib turns it on, and a crash would then print a page
     _end_with(os.getppid())
 
 

@@ -142,8 +142,8 @@ def test_the_first_format_still_opens_and_a_later_one_is_refused():
     assert len(beamsim.Study.read(stored).differences) == 2
     Path("new.h5").write_bytes(stored.read_bytes())
     with h5py.File("new.h5", "r+") as file:
-        file.attrs["format_version"] = 2
-    with pytest.raises(InputError, match="format version 2"):
+        file.attrs["format_version"] = 99
+    with pytest.raises(InputError, match="format version 99"):
         beamsim.report("new.h5")
 
 
