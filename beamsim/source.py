@@ -57,6 +57,7 @@ class SourceInfo:
     calibrated: bool  # levels are true SNR, so that rate and outage have a meaning
     has_position: bool = False
     has_means: bool = True  # false for a trace whose samples must stand in for their means
+    fades: bool = True  # whether samples differ from their means
     carrier_ghz: float | None = None  # where it is known
     position_noise_m: float = 0.0  # the default error in the position that controllers are told
     velocity_noise_mps: float = 0.0

@@ -115,6 +115,7 @@ class Radio:
             self.layout,
             calibrated=True,
             has_position=has_position,
+            fades=self.fading,
             carrier_ghz=self.base_station.carrier_ghz,
             position_noise_m=1.0,
             velocity_noise_mps=0.5,

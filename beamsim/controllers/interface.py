@@ -44,6 +44,7 @@ class Setup:
     burst_s: float = math.inf  # between the reports on that sweep
     has_probes: bool = True  # False where it is never asked to probe, and only listens
     data_feedback: bool = False  # every round also tells the level of the beam in use
+    exact_readings: bool = False  # no measurement error and no fading, so none needs averaging
 
     @property
     def shape(self) -> tuple[int, int, int]:

@@ -32,8 +32,8 @@ class Readings:
     """`level_db` and `heard_s` for `[episode, user, beam]`; the level is NaN until first heard.
 
     A new reading is blended with the old, which has the weight exp(−its age / smooth_s). A reading
-    older than the one held is passed over. A bound can only lower a level that was heard: it gives
-    no level to another beam, and does not make the old reading any younger.
+    older than the one held is passed over. A bound lowers a level that was heard, at least to
+    the bound. It gives no level to a beam never heard, and makes no reading younger.
 
     `score_db` ranks the beams by level less `ageing_db_per_s` × age. It is the level plus that rate
     × `heard_s`, which differs from the aged level by the same amount for every beam.
@@ -55,6 +55,7 @@ class Readings:
             self.heard_s,
             report.beams,
             report.levels(self.scale_db),
+            report.level_db,
             report.weaker,
             report.measured_at_s,
             self.smooth_s,
@@ -98,6 +99,7 @@ def _record(
     heard_s: Floats,
     beams: Ints,
     new_db: Floats,
+    bound_db: Floats,
     weaker: Bools | None,
     time_s: float,
     smooth_s: float,
@@ -114,7 +116,9 @@ def _record(
             continue
         if smooth_s and not np.isnan(old):
             new += (old - new) * math.exp((heard_s[place] - time_s) / smooth_s)
-        if not is_bound:
+        if is_bound:
+            new = min(new, bound_db[episode, user, entry])
+        else:
             heard_s[place] = time_s
         level_db[place] = new
         score_db[place] = new + ageing_db_per_s * heard_s[place]

@@ -27,7 +27,7 @@ class ReadingSettings(ControllerSettings):
         None,
         ge=0,
         description="The time over which a beam's readings are averaged, likewise. Default: 0.06, "
-        "or the rule's own.",
+        "or the rule's own, and 0 where readings have neither error nor fading.",
     )
 
     def usual_ageing_db_per_s(self, setup: Setup) -> float:
@@ -43,7 +43,9 @@ class ReadingSettings(ControllerSettings):
         ageing_db_per_s = self.ageing_db_per_s
         if ageing_db_per_s is None:
             ageing_db_per_s = self.usual_ageing_db_per_s(setup)
-        smooth_s = self.usual_smooth_s(setup) if self.smooth_s is None else self.smooth_s
+        smooth_s = self.smooth_s
+        if smooth_s is None:
+            smooth_s = 0.0 if setup.exact_readings else self.usual_smooth_s(setup)
         return Readings(setup, smooth_s, ageing_db_per_s)
 
     def ranges(self, setup: Setup) -> Ranges:

@@ -83,8 +83,9 @@ class Plan:
             serves_probe=self.probing.serve == "probed",
             swept=self.swept,
             floor_db=self.info.floor_db,
+            exact_readings=not (self.probing.noise_db or self.info.fades),
         )
-        return self.probing.with_unasked_reports(setup, self.info)
+        return self.probing.completed(setup, self.info)
 
 
 def _narrow(layout: BeamLayout) -> BeamLayout:

@@ -94,8 +94,8 @@ class Probing(Settings):
         """The beams of the shared sweep, whose reports come unasked."""
         return None
 
-    def with_unasked_reports(self, setup: Setup, info: SourceInfo) -> Setup:
-        """The setup, with what a controller hears besides the probes that it asks for."""
+    def completed(self, setup: Setup, info: SourceInfo) -> Setup:
+        """A setup, with what this procedure adds to the reports that a controller hears."""
         return setup
 
     def demands(self, plan: "Plan") -> list[tuple[str, int, float]]:

@@ -175,6 +175,7 @@ def _notes(records: list[Record]) -> list[str]:
         lines.append(f"Not allowed in NR: {'; '.join(departed)}.")
     if "tuned" in records[0]:
         lines.append(_tuning(records))
+        lines += _edges(records)
     for at, own in grouped(records, ["controller"]):
         label, most = at["controller"], "up to " * (len(own) > 1)
         probes, samples = (max(r[f"unheard_{what}"] for r in own) for what in ("probes", "samples"))
@@ -199,6 +200,18 @@ def _ever_best(records: list[Record]) -> str:
         span = _span([record["beams_ever_best"] for record in own])
         parts.append(f"{span} of {at['beams_servable']}")
     return f"Beams that were ever best: {', '.join(parts)}."
+
+
+def _edges(records: list[Record]) -> list[str]:
+    """A line on the tuned keys that a wider range might have improved."""
+    edges = dict.fromkeys(
+        f"{record['controller']}'s {key}"
+        for record in records
+        for key in record.get("tuned_on_edge", ())
+    )
+    if not edges:
+        return []
+    return [f"Best at the edge of the range searched, so try beyond it: {', '.join(edges)}."]
 
 
 def _tuning(records: list[Record]) -> str:

@@ -16,16 +16,33 @@ from beamsim.scenario import Scenario, parse_entry
 from beamsim.settings import normalised
 from beamsim.source import SourceInfo
 from beamsim.study.design import Design, SweepSettings, World, identity
-from beamsim.study.search import Keys, Search, check_ranges
+from beamsim.study.search import Interval, Keys, Search, check_ranges
 from beamsim.study.tasks import Player
 
 
 def _fixed(controller: ControllerSettings) -> set[str]:
     """The keys that the user gave. A stored run lists every key, so there only changes count."""
     given, fields = controller.given(), type(controller).model_fields
-    if controller.model_fields_set == set(fields) and not isinstance(controller, PluginSettings):
+    always_stored = set(fields) - {"serving", "ageing_db_per_s", "smooth_s"}  # which 0.1 lacked
+    if controller.model_fields_set >= always_stored and not isinstance(controller, PluginSettings):
         given = {key: value for key, value in given.items() if value != fields[key].default}
     return {normalised(k) for k, value in (given | controller.probing).items() if value is not None}
+
+
+def _limits(controller: ControllerSettings) -> dict[str, Interval]:
+    """The least and most valid value of each key. A user's class does not say what they are."""
+    if isinstance(controller, PluginSettings):
+        return {}
+    limits = {}
+    for key, field in type(controller).model_fields.items():
+        stated = {
+            kind: getattr(rule, kind)
+            for rule in field.metadata
+            for kind in ("ge", "gt", "le")
+            if hasattr(rule, kind)
+        }
+        limits[key] = (stated.get("ge", stated.get("gt", -math.inf)), stated.get("le", math.inf))
+    return limits
 
 
 class Tuner:
@@ -39,8 +56,16 @@ class Tuner:
         self.sign = 1 if settings.metric in LOWER_IS_BETTER else -1
         ranges, fixed = plan.controller.ranges(plan.setup(range(1))), _fixed(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
+        free = plan.controller.in_effect(free)
         check_ranges(free, plan.label)
-        self.search = Search(free, settings.tune, settings.search, world.tuning_seed)
+        self.search = Search(
+            free,
+            settings.tune,
+            settings.search,
+            world.tuning_seed,
+            _limits(plan.controller),
+            plan.controller.in_effect,
+        )
 
     def _plan(self, keys: Keys, info: SourceInfo, seed: int) -> Plan:
         controller = self.untuned.controller
@@ -78,6 +103,7 @@ class Tuner:
         """What a reader needs to know of the tuning."""
         return {
             "tuned": self.search.best,
+            "tuned_on_edge": list(self.search.on_edge()),
             "trials": len(self.search.tried),
             "tuned_on": self.world.tuned_on + ("" if self.has_users else " that had no user"),
             "held_out": self.settings.holdout,

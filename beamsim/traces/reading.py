@@ -68,6 +68,7 @@ def open_trace(
         layout=_layout(recording, options),
         has_position=position_m is not None,
         has_means=recording.mean is not None,
+        fades=recording.mean is not None,
         **facts,
     )
     return TraceSource(

@@ -65,7 +65,9 @@ def test_bad_keys_are_refused(keys, message):
 
 
 def test_it_stays_near_its_best_expert_among_poor_ones():
-    controllers = ["lms", "random", "ucb1", 'hedge,experts=["lms", "random", "ucb1"]']
+    stale = {"serving": "estimate"}
+    experts = ["lms", "random", {"name": "ucb1"} | stale]
+    controllers = [*experts, {"name": "hedge", "experts": experts}]
     result = beamsim.run({"episodes": 2, "duration_s": 6}, controllers=controllers, plot=False)
     best, *poor, mixed = (record["loss_db"] for record in result.records)
     assert mixed - best < (min(poor) - best) / 3

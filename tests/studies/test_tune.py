@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import optuna
 import pytest
 
 import beamsim
@@ -95,7 +96,8 @@ def test_a_rate_is_raised_and_a_stored_run_keeps_its_keys_free(small):
     study = beamsim.tune(run, trials=5, metric="rate_bps_hz")
     best = max(study.trials, key=lambda trial: trial["rate_bps_hz"])
     assert study.records[0]["tuned"] == best["keys"]
-    assert study.trials[1]["keys"].keys() == {"scale_db", "landmarks"}
+    tried = study.trials[1]["keys"].keys() - {"ageing_db_per_s", "smooth_s"}
+    assert tried == {"scale_db", "landmarks", "serving"}
 
 
 def test_optuna_homes_in_on_a_minimum():
@@ -106,6 +108,62 @@ def test_optuna_homes_in_on_a_minimum():
     assert len(search.tried) == 40
     assert search.best["kind"] == "b"
     assert 5 < search.best["x"] < 10
+
+
+@pytest.mark.parametrize("method", ["optuna", "grid"])
+@pytest.mark.parametrize(
+    ("interval", "optimum"),
+    [((1, 3), 11), ((0.1, 1.0), 20), ((0.1, 1.0), 0.005), ((0.0, 0.3), 0.8)],
+)
+def test_a_range_grows_until_it_holds_the_optimum(method, interval, optimum):
+    search = Search({"x": interval, "y": (1.0, 2.0)}, 32, method, 1, limits={"x": (0, 100)})
+    while wave := search.ask():
+        search.tell(wave, [abs(np.log((k["x"] + 1e-9) / optimum)) if k else 99 for k in wave])
+    assert len(search.tried) == 32
+    assert optimum / 1.6 < search.best["x"] < optimum * 1.6
+
+
+def test_a_range_stops_at_the_limits_of_its_key():
+    search = Search({"share": (0.0, 0.3)}, 24, "optuna", 1, limits={"share": (0, 1)})
+    while wave := search.ask():
+        search.tell(wave, [-keys.get("share", 0) for keys in wave])
+    assert search.best == {"share": 1}
+    assert not search.on_edge()
+
+
+def test_a_users_range_is_kept_and_its_edge_is_named(changing):
+    class Ranged(Holder):
+        ranges = {"beam": (0, 1)}  # noqa: RUF012
+
+    study = beamsim.tune(changing, controllers=[Ranged], trials=8, holdout=False)
+    assert {trial["keys"].get("beam", 0) for trial in study.trials} == {0, 1}
+    assert "edge of the range searched, so try beyond it: Ranged's beam" in repr(study)
+
+
+def test_tuning_finds_the_stride_of_short_fast_passes(real_traces):
+    parts = {"path": "unit1_pwr_60ghz", "passes": "seq_index"}
+    for key, part in parts.items():
+        rows = np.load(next(real_traces.glob(f"deepsense/scenario9_{part}_1-*.npy")))
+        np.save(key, rows[::3][:900])
+    channel = {"kind": "trace", "units": "linear", "path": "path.npy", "passes": "passes.npy"}
+    scenario = {"sample_ms": 300, "channel": channel}
+    (tuned,) = beamsim.tune(scenario, controllers=["neighbour"], holdout=False).records
+    (by_hand,) = beamsim.score(scenario, controllers=["neighbour,stride=6"])
+    assert tuned["tuned"]["stride"] > 3
+    assert tuned["loss_db"] < 1.15 * by_hand["loss_db"]
+
+
+def test_tuning_searches_how_a_learner_serves(small):
+    trials = beamsim.tune(small, controllers=["sw-ucb"], trials=9).trials
+    assert {trial["keys"].get("serving") for trial in trials} == {None, "reading", "estimate"}
+    assert all(trial["loss_db"] is not None for trial in trials)
+
+
+def test_tuning_leaves_optunas_log_level_alone(small, capfd):
+    optuna.logging.set_verbosity(optuna.logging.INFO)
+    beamsim.tune(small, controllers=["sw-ucb"], trials=3)
+    assert optuna.logging.get_verbosity() == optuna.logging.INFO
+    assert not capfd.readouterr().err
 
 
 def test_a_grid_keeps_to_its_budget_and_scales():

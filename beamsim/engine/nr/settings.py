@@ -163,8 +163,11 @@ class NrProbing(Probing):
     def swept(self, info: SourceInfo) -> Ints | None:
         return np.sort(self.sweep(info), axis=None) if self.ssb_beams and self.ssb_reports else None
 
-    def with_unasked_reports(self, setup: Setup, info: SourceInfo) -> Setup:
-        setup = replace(setup, has_probes=self.beams > 0, data_feedback=self.data_feedback)
+    def completed(self, setup: Setup, info: SourceInfo) -> Setup:
+        exact = setup.exact_readings and not (self.estimation_error or self.quantise)
+        setup = replace(
+            setup, has_probes=self.beams > 0, data_feedback=self.data_feedback, exact_readings=exact
+        )
         if setup.swept is None:
             return setup
         burst_s = self.ssb_period_ms / 1e3
