@@ -34,7 +34,10 @@ def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
     grid, distance = layout.grid[beams], layout.distance[np.ix_(beams, beams)]
     # An open edge counts as a mirror, or the first beams would all lie on the edges.
     edge = np.minimum(grid - grid.min(axis=0), grid.max(axis=0) - grid) + 0.5
-    open_axes = (layout.wrap == 0) & (np.ptp(grid, axis=0) > 0)
+    # On a short axis every beam is near an edge, so each axis is stretched to the longest.
+    sides = np.ptp(grid, axis=0) + 1
+    edge *= sides.max() / sides
+    open_axes = (layout.wrap == 0) & (sides > 1)
     gap = 2 * edge[:, open_axes].min(axis=1, initial=len(beams))
     gap -= 1e-6 * np.abs(grid - grid.mean(axis=0)).sum(axis=1)
     order = np.empty(len(beams), dtype=np.int64)
