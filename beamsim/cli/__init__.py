@@ -32,7 +32,8 @@ def main() -> None:
         with orderly_interrupts(), _plain_warnings():
             app()
     except KeyboardInterrupt:
-        _fail("interrupted; the same command starts again, and resumes a study", INTERRUPTED)
+        fix = "the same command resumes a study"
+        _fail(f"interrupted; finished files are kept, and {fix}", INTERRUPTED)
     except (InputError, OSError) as error:
         _fail(error, 2)
     except MemoryError:
