@@ -75,7 +75,8 @@ class TracedCell:
         info = self.radio.source_info(
             1, count, played, self.clock.step_s, has_position=self.position_m is not None
         )
-        self.info = replace(info, carrier_ghz=self.carrier_hz / 1e9)
+        has_carrier = trace.carrier_hz is not None or trace.phase_lacks_delay
+        self.info = replace(info, carrier_ghz=self.carrier_hz / 1e9 if has_carrier else None)
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
         spans = self.clock.spans(slice(0, self.info.samples), block_samples)

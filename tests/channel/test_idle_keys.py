@@ -170,6 +170,7 @@ def test_a_carrier_is_refused_on_a_ray_table_but_not_in_a_stored_scenario():
     carrier = {"base_station.carrier_ghz": 60}
     with pytest.raises(beamsim.InputError, match="carrier_ghz has no effect"):
         beamsim.load_scenario(table, carrier).open()
+    assert beamsim.load_scenario(table).open().info.carrier_ghz is None
     stored = beamsim.load_scenario(table, carrier).resolved()
     assert beamsim.load_scenario(stored).open().info.samples > 0
 
