@@ -44,7 +44,7 @@ class Hierarchical:
         return beams
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report)
+        self.readings.observe(report, self.incumbent.beam)
         note_answers(self.answered_s, report)
         children = self.parent == self.node
         done = (~children | (self.answered_s > self.since_s)).all(axis=-1, keepdims=True)

@@ -6,7 +6,7 @@ from pydantic import Field
 from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
 from beamsim.controllers.landmarks import NEAREST, Landmarks
-from beamsim.controllers.readings import Incumbent, Readings
+from beamsim.controllers.readings import Incumbent, Readings, Weighting
 from beamsim.controllers.rewards import ScaledSettings
 from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.learning.linucb import LinUCB
@@ -50,7 +50,9 @@ class BeamLinUCB:
         self.landmarks = Landmarks(setup.episodes, places) if places else None
         self.model = LinUCB(setup.episodes, setup.layout.count, _BEAM_FEATURES + places)
         self.episode = np.repeat(np.arange(setup.episodes), setup.users)
-        self.readings = Readings(setup, 2 * setup.period_s, self.scale_db / setup.sweep_s)
+        self.readings = Readings(
+            setup, Weighting(2 * setup.period_s, self.scale_db / setup.sweep_s)
+        )
         self.last_good = Incumbent(setup)
         self.serving = Serving(setup, settings)
         distance = setup.layout.distance
@@ -90,7 +92,7 @@ class BeamLinUCB:
         flat = (len(x), -1)
         rewards = self._rewards(report).reshape(flat)
         self.model.update(self.episode, x, report.beams.reshape(flat), rewards, used)
-        self.readings.observe(report)
+        self.readings.observe(report, self.last_good.beam)
         self.last_good.choose(self.readings.score_db)
         self.serving.observe(report)
 

@@ -9,17 +9,17 @@ from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import (
     Context,
     Controller,
-    ControllerSettings,
     Ranges,
     Report,
     Setup,
 )
-from beamsim.controllers.readings import Incumbent, Readings, note_answers
+from beamsim.controllers.readings import Incumbent, note_answers
 from beamsim.controllers.rota import Rota
+from beamsim.controllers.serving import AgeingSettings
 from beamsim.learning.select import top_k
 
 
-class LmsSettings(ControllerSettings):
+class LmsSettings(AgeingSettings):
     """Tracks each beam's level by least mean squares.
 
     A reading moves its beam's estimate by eta = 1 − 2^(−age / half_life_s) of the error, where age
@@ -32,19 +32,20 @@ class LmsSettings(ControllerSettings):
     half_life_s: float = Field(
         0.03, gt=0, description="The time in which an estimate loses half its weight."
     )
-    ageing_db_per_s: float = Field(5.0, ge=0, description="How fast an estimate loses its worth.")
     margin_db: float = Field(1.0, gt=0, description="Added to each gap; more probes more evenly.")
     slope_db: float = Field(
         3.0, gt=0, description="The most that a beam is assumed to lose, a step from that served."
     )
     first_probes: int = Field(12, ge=0, description="The size of the coarse spread after a reset.")
 
+    def smoothing_s(self, setup: Setup) -> float:
+        return self.half_life_s / math.log(2)
+
     def ranges(self, setup: Setup) -> Ranges:
-        return {
+        return super().ranges(setup) | {
             "half_life_s": (setup.report_s / 4, 10 * setup.report_s),
             "margin_db": (0.02 * setup.scale_db, setup.scale_db),
             "slope_db": (0.05 * setup.scale_db, 2 * setup.scale_db),
-            "ageing_db_per_s": (0.1 * setup.scale_db, 10 * setup.scale_db),
         }
 
     def build(self, setup: Setup) -> Controller:
@@ -57,8 +58,7 @@ class LevelTracker:
     def __init__(self, setup: Setup, settings: LmsSettings) -> None:
         self.setup, self.settings = setup, settings
         self.incumbent, self.rota = Incumbent(setup), Rota(setup)
-        smooth_s = settings.half_life_s / math.log(2)
-        self.readings = Readings(setup, smooth_s, settings.ageing_db_per_s)
+        self.readings = settings.readings(setup)
         self.asked_s = np.empty(setup.shape)
         self.most_gap_db = np.where(
             setup.layout.servable, settings.slope_db * setup.layout.distance.astype(float), np.nan
@@ -74,7 +74,7 @@ class LevelTracker:
         return beams
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report)
+        self.readings.observe(report, self.incumbent.beam)
         note_answers(self.asked_s, report)
 
     def serve(self, context: Context) -> Ints:

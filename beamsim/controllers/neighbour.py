@@ -17,8 +17,7 @@ class NeighbourSettings(ReadingSettings):
 
     After a reset it spreads `first_probes` over the codebook. Then it probes the served beam and
     those around it, longest unprobed first, with a share of probes on the whole codebook in turn.
-    A beam that SSBs or data have just reported counts as probed. By default its readings are
-    averaged over 0.04 s, and age at 25 dB/s, but at most 2.5 dB a round and 0.625 dB a probe.
+    A beam that SSBs or data have just reported counts as probed.
     """
 
     reach: int = Field(1, ge=1, description="How many strides from the served beam it probes.")
@@ -27,12 +26,6 @@ class NeighbourSettings(ReadingSettings):
         0.2, ge=0, le=1, description="The share of probes spent on the whole codebook."
     )
     first_probes: int = Field(8, ge=0, description="The size of the coarse spread after a reset.")
-
-    def usual_ageing_db_per_s(self, setup: Setup) -> float:
-        return setup.scale_db * min(2.5, min(setup.budget, 4) / 16 / setup.period_s)
-
-    def usual_smooth_s(self, setup: Setup) -> float:
-        return 0.04
 
     def ranges(self, setup: Setup) -> Ranges:
         longest_side = int(np.ptp(setup.layout.grid, axis=0).max()) + 1

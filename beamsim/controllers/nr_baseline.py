@@ -17,8 +17,7 @@ class NrBaselineSettings(ReadingSettings):
 
     P1 ranks the SSB beams; P2 probes the beam in use and the narrow beams under the best SSB,
     longest unprobed first (TR 38.802, 6.1.6). Without wide beams, an SSB's children are the beams
-    nearest to it. Without a shared sweep, half of its probes sweep the SSB beams instead. By
-    default its readings age at 20 dB/s, and are averaged over 0.04 s.
+    nearest to it. Without a shared sweep, half of its probes sweep the SSB beams instead.
     """
 
     hysteresis_db: float = Field(1.0, ge=0, description="The lead that a new beam needs.")
@@ -26,12 +25,6 @@ class NrBaselineSettings(ReadingSettings):
     @property
     def uses_wide_beams(self) -> bool:
         return True
-
-    def usual_ageing_db_per_s(self, setup: Setup) -> float:
-        return 2 * setup.scale_db
-
-    def usual_smooth_s(self, setup: Setup) -> float:
-        return 0.04
 
     def ranges(self, setup: Setup) -> Ranges:
         return super().ranges(setup) | {"hysteresis_db": (0.0, 3.0)}

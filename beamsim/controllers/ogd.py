@@ -9,20 +9,20 @@ from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import (
     Context,
     Controller,
-    ControllerSettings,
     Ranges,
     Report,
     Setup,
 )
 from beamsim.controllers.neighbour import Neighbour, NeighbourSettings
 from beamsim.controllers.rota import spread_order
+from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.gradient import Box, GradientDescent
 
 Geometry = tuple[Floats, Floats, Ints]  # the grid, its wrap, and each beam's near beams or −1
 Heard = tuple[Floats, Floats, float]  # each beam's level_db and heard_s, and the time now
 
 
-class OgdSettings(ControllerSettings):
+class OgdSettings(ReadingSettings):
     """Follows the beam's direction by projected gradient steps.
 
     Keeps a point x on the codebook's grid, serves the nearest beam, and probes it and its
@@ -40,7 +40,6 @@ class OgdSettings(ControllerSettings):
     softness_db: float = Field(
         1.0, gt=0, description="The lead that makes one beam pull e times harder than another."
     )
-    ageing_db_per_s: float = Field(5.0, ge=0, description="How fast a reading loses its worth.")
     jump_db: float = Field(0.4, ge=0, description="The lead that makes it jump to another beam.")
     sweep_share: float = Field(
         0.25, ge=0, le=1, description="The share of probes spent on the whole codebook."
@@ -48,12 +47,11 @@ class OgdSettings(ControllerSettings):
     first_probes: int = Field(12, ge=0, description="The size of the coarse spread after a reset.")
 
     def ranges(self, setup: Setup) -> Ranges:
-        return {
+        return super().ranges(setup) | {
             "eta": (0.1, 1.0),
             "neighbours": (2, 8),
             "jump_db": (0.01 * setup.scale_db, 0.5 * setup.scale_db),
             "sweep_share": (0.0, 0.4),
-            "ageing_db_per_s": (0.1 * setup.scale_db, 10 * setup.scale_db),
         }
 
     def build(self, setup: Setup) -> Controller:
@@ -64,8 +62,8 @@ class GradientTracker(Neighbour):
     """Probes as `neighbour` does, around a beam that gradient steps choose."""
 
     def __init__(self, setup: Setup, settings: OgdSettings) -> None:
-        shared = settings.model_dump(include={"sweep_share", "first_probes", "ageing_db_per_s"})
-        super().__init__(setup, NeighbourSettings.parse({"name": "ogd", "smooth_s": 0, **shared}))
+        shared = settings.model_dump(include=set(NeighbourSettings.model_fields))
+        super().__init__(setup, NeighbourSettings.parse(shared))
         self.softness_db, self.jump_db = settings.softness_db, settings.jump_db
         layout = setup.layout
         distance = np.where(layout.servable, layout.distance, np.nan)
@@ -84,12 +82,11 @@ class GradientTracker(Neighbour):
     def observe(self, report: Report) -> None:
         super().observe(report)
         heard = (self.readings.level_db, self.readings.heard_s, report.measured_at_s)
-        state = (self.incumbent.beam, self.geometry, heard)
-        descent = self.descent
-        descent.update(
-            _gradient(descent.point, *state, self.readings.ageing_db_per_s, self.softness_db)
-        )
-        _settle(descent.point, *state, self.setup.layout.servable, self.jump_db)
+        served, descent = self.incumbent.beam, self.descent
+        score_db = self.readings.score_db
+        descent.update(_gradient(descent.point, served, self.geometry, score_db, self.softness_db))
+        servable = self.setup.layout.servable
+        _settle(descent.point, served, self.geometry, heard, servable, self.jump_db)
 
     def serve(self, context: Context) -> Ints:
         return self.incumbent.beam.copy()
@@ -110,17 +107,16 @@ def _gradient(
     point: Floats,
     served: Ints,
     geometry: Geometry,
-    heard: Heard,
-    ageing_db_per_s: float,
+    score_db: Floats,
     softness_db: float,
 ) -> Floats:
     """Each point less the centroid of the beams read near it; 0 while there are none."""
-    (grid, wrap, near), (level_db, heard_s, time_s) = geometry, heard
+    grid, wrap, near = geometry
     gradient, aged_db = np.zeros(point.shape), np.empty(near.shape[1])
     for link in np.ndindex(served.shape):
         beams, most_db, total = near[served[link]], -np.inf, 0.0
         for place, beam in enumerate(beams):
-            aged_db[place] = level_db[link][beam] - ageing_db_per_s * (time_s - heard_s[link][beam])
+            aged_db[place] = score_db[link][beam]
             if beam >= 0 and aged_db[place] > most_db:
                 most_db = aged_db[place]
         for place, beam in enumerate(beams):

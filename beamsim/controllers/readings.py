@@ -1,6 +1,7 @@
 """Each beam's latest reading, and the beam in use."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,38 +29,46 @@ def _raise_to(latest_s: Floats, beams: Ints, time_s: float) -> None:
             latest_s[episode, user, beam] = time_s
 
 
+class Weighting(NamedTuple):
+    """How readings are averaged, and how they lose their worth. By default they do neither."""
+
+    smooth_s: float = 0.0
+    ageing_db_per_s: float = 0.0
+    fall_share: float = 0.0
+
+
 class Readings:
-    """`level_db` and `heard_s` for `[episode, user, beam]`; the level is NaN until first heard.
+    """Each beam's `level_db`, `heard_s` and `score_db`, as `[episode, user, beam]`.
 
-    A new reading is blended with the old, which has the weight exp(−its age / smooth_s). A reading
-    older than the one held is passed over. A bound lowers a level that was heard, at least to
-    the bound. It gives no level to a beam never heard, and makes no reading younger.
+    The level is NaN until the beam is first heard. A new reading is blended with the old, which has
+    the weight exp(−its age / smooth_s). A reading older than the one held is passed over. A bound
+    lowers a level that was heard, at least to the bound. It gives no level to a beam never heard,
+    and makes no reading younger.
 
-    `score_db` ranks the beams by level less `ageing_db_per_s` × age. It is the level plus that rate
-    × `heard_s`, which differs from the aged level by the same amount for every beam.
+    The score ranks the beams by level less a markdown: `ageing_db_per_s` × the reading's age, plus
+    `fall_share` × all that the served beam's level has fallen since. It holds the level plus the
+    link's total markdown at the time of hearing, which ranks alike and never needs updating.
     """
 
-    def __init__(self, setup: Setup, smooth_s: float = 0.0, ageing_db_per_s: float = 0.0) -> None:
-        self.smooth_s = float(smooth_s)
-        self.ageing_db_per_s = float(ageing_db_per_s)
+    def __init__(self, setup: Setup, weighting: Weighting | None = None) -> None:
+        self.weighting = Weighting(*map(float, weighting or ()))
         self.scale_db = setup.scale_db
+        self.least_age_s = setup.report_s / 2  # an SSB and a probe at one instant both count
         self.level_db = np.full(setup.shape, np.nan)
         self.score_db = np.full(setup.shape, np.nan)
         self.heard_s = np.full(setup.shape, -np.inf)
+        self._fallen_db = np.zeros(setup.shape[:2])
 
-    def observe(self, report: Report) -> None:
-        """Take in a report."""
+    def observe(self, report: Report, served: Ints) -> None:
+        """Take in a report on links that serve these beams, `[episode, user]`."""
         _record(
-            self.level_db,
-            self.score_db,
-            self.heard_s,
-            report.beams,
-            report.levels(self.scale_db),
-            report.level_db,
+            (self.level_db, self.score_db, self.heard_s, self._fallen_db),
+            served,
+            (report.beams, report.levels(self.scale_db), report.level_db),
             report.weaker,
             report.measured_at_s,
-            self.smooth_s,
-            self.ageing_db_per_s,
+            self.least_age_s,
+            tuple(self.weighting),
         )
 
     def reset(self, mask: Bools) -> None:
@@ -67,6 +76,7 @@ class Readings:
         self.level_db[mask] = np.nan
         self.score_db[mask] = np.nan
         self.heard_s[mask] = -np.inf
+        self._fallen_db[mask] = 0
 
 
 class Incumbent:
@@ -94,31 +104,41 @@ class Incumbent:
 
 @kernel
 def _record(
-    level_db: Floats,
-    score_db: Floats,
-    heard_s: Floats,
-    beams: Ints,
-    new_db: Floats,
-    bound_db: Floats,
+    state: tuple[Floats, Floats, Floats, Floats],
+    served: Ints,
+    entries: tuple[Ints, Floats, Floats],
     weaker: Bools | None,
     time_s: float,
-    smooth_s: float,
-    ageing_db_per_s: float,
+    least_age_s: float,
+    weighting: tuple[float, ...],
 ) -> None:
-    for episode, user, entry in np.ndindex(beams.shape):
-        place = (episode, user, beams[episode, user, entry])
-        if place[2] < 0 or time_s < heard_s[place]:
-            continue
-        old = level_db[place]
-        new = new_db[episode, user, entry]
-        is_bound = weaker is not None and weaker[episode, user, entry]
-        if is_bound and not new < old:
-            continue
-        if smooth_s and not np.isnan(old):
-            new += (old - new) * math.exp((heard_s[place] - time_s) / smooth_s)
-        if is_bound:
-            new = min(new, bound_db[episode, user, entry])
-        else:
-            heard_s[place] = time_s
-        level_db[place] = new
-        score_db[place] = new + ageing_db_per_s * heard_s[place]
+    level_db, score_db, heard_s, fallen_db = state
+    beams, reading_db, bound_db = entries
+    smooth_s, ageing_db_per_s, fall_share = weighting
+    for episode, user in np.ndindex(served.shape):
+        for entry in range(beams.shape[2]):
+            beam = beams[episode, user, entry]
+            place = (episode, user, beam)
+            if beam < 0 or time_s < heard_s[place]:
+                continue
+            old_db = level_db[place]
+            new_db = reading_db[episode, user, entry]
+            is_bound = weaker is not None and weaker[episode, user, entry]
+            if is_bound and not new_db < old_db:
+                continue
+            if smooth_s and not np.isnan(old_db):
+                age_s = max(time_s - heard_s[place], least_age_s)
+                new_db += (old_db - new_db) * math.exp(-age_s / smooth_s)
+            if is_bound:
+                new_db = min(new_db, bound_db[episode, user, entry])
+                score_db[place] += new_db - old_db
+            else:
+                heard_s[place] = time_s
+                if beam == served[episode, user] and new_db < old_db:
+                    fallen_db[episode, user] += old_db - new_db
+            level_db[place] = new_db
+        markdown_db = ageing_db_per_s * time_s + fall_share * fallen_db[episode, user]
+        for entry in range(beams.shape[2]):
+            place = (episode, user, beams[episode, user, entry])
+            if place[2] >= 0 and heard_s[place] == time_s:
+                score_db[place] = level_db[place] + markdown_db

@@ -28,7 +28,7 @@ class Search:
         self.incumbent = Incumbent(setup)
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report)
+        self.readings.observe(report, self.incumbent.beam)
 
     def serve(self, context: Context) -> Ints:
         return self.incumbent.choose(self.readings.score_db)

@@ -7,55 +7,74 @@ from pydantic import Field, model_validator
 
 from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.interface import ControllerSettings, Ranges, Report, Setup
-from beamsim.controllers.readings import Incumbent, Readings
+from beamsim.controllers.readings import Incumbent, Readings, Weighting
 from beamsim.errors import InputError
 from beamsim.source import RADIO_SCALE_DB
 
-_READING_KEYS = ("ageing_db_per_s", "smooth_s")
 
-
-class ReadingSettings(ControllerSettings):
-    """The keys of a controller that serves the beam with the best recent readings."""
+class AgeingSettings(ControllerSettings):
+    """The keys by which old readings lose their worth, in choosing the beam to serve."""
 
     ageing_db_per_s: float | None = Field(
         None,
         ge=0,
-        description="How fast a reading loses its worth, in choosing the beam to serve. Default: "
-        "8, or the rule's own, and at most 10 dB a sweep.",
+        description="How fast a reading loses its worth. Default: 8, and at most 10 dB a sweep.",
     )
-    smooth_s: float | None = Field(
+    fall_share: float | None = Field(
         None,
         ge=0,
-        description="The time over which a beam's readings are averaged, likewise. Default: 0.06, "
-        "or the rule's own, and 0 where readings have neither error nor fading.",
+        le=2,
+        description="The share of each fall in the served beam's level that older readings lose "
+        "too. Default: 0.5.",
     )
 
-    def usual_ageing_db_per_s(self, setup: Setup) -> float:
-        """The default for `ageing_db_per_s`."""
-        return setup.scale_db * min(0.8, 1 / setup.sweep_s)
-
-    def usual_smooth_s(self, setup: Setup) -> float:
-        """The default for `smooth_s`."""
-        return 0.06
+    def smoothing_s(self, setup: Setup) -> float:
+        """The time over which a beam's readings are averaged."""
+        raise NotImplementedError
 
     def readings(self, setup: Setup) -> Readings:
         """A fresh store of readings, smoothed and aged as these keys ask."""
         ageing_db_per_s = self.ageing_db_per_s
         if ageing_db_per_s is None:
-            ageing_db_per_s = self.usual_ageing_db_per_s(setup)
-        smooth_s = self.smooth_s
-        if smooth_s is None:
-            smooth_s = 0.0 if setup.exact_readings else self.usual_smooth_s(setup)
-        return Readings(setup, smooth_s, ageing_db_per_s)
+            ageing_db_per_s = _usual_ageing_db_per_s(setup)
+        fall_share = 0.5 if self.fall_share is None else self.fall_share
+        return Readings(setup, Weighting(self.smoothing_s(setup), ageing_db_per_s, fall_share))
 
     def ranges(self, setup: Setup) -> Ranges:
         if setup.serves_probe:
             return super().ranges(setup)
-        ageing_db_per_s = self.usual_ageing_db_per_s(setup)
-        return super().ranges(setup) | {
-            "ageing_db_per_s": (ageing_db_per_s / 10, ageing_db_per_s * 10),
-            "smooth_s": (setup.report_s / 5, max(setup.report_s * 10, setup.sweep_s)),
-        }
+        usual = _usual_ageing_db_per_s(setup)
+        own: Ranges = {"ageing_db_per_s": (usual / 8, usual * 16), "fall_share": (0.0, 1.0)}
+        return super().ranges(setup) | own
+
+
+def _usual_ageing_db_per_s(setup: Setup) -> float:
+    return setup.scale_db * min(0.8, 1 / setup.sweep_s)
+
+
+class ReadingSettings(AgeingSettings):
+    """The keys of a controller that serves the beam with the best recent readings."""
+
+    smooth_s: float | None = Field(
+        None,
+        ge=0,
+        description="The time over which a beam's readings are averaged. Default: 0.06, or 0 "
+        "where readings have neither error nor fading.",
+    )
+
+    def smoothing_s(self, setup: Setup) -> float:
+        if self.smooth_s is not None:
+            return self.smooth_s
+        return 0.0 if setup.exact_readings else 0.06
+
+    def ranges(self, setup: Setup) -> Ranges:
+        if setup.serves_probe:
+            return super().ranges(setup)
+        longest_s = max(setup.report_s * 10, setup.sweep_s)
+        return super().ranges(setup) | {"smooth_s": (setup.report_s / 5, longest_s)}
+
+
+_READING_KEYS = ("ageing_db_per_s", "fall_share", "smooth_s")
 
 
 class ServingSettings(ReadingSettings):
@@ -107,7 +126,7 @@ class Serving:
     def observe(self, report: Report) -> None:
         """Take in a report."""
         if self.readings:
-            self.readings.observe(report)
+            self.readings.observe(report, self.incumbent.beam)
 
     def choose(self, estimate: Callable[[], Floats]) -> Ints:
         """The beams `[episode, user]`. `estimate` gives the learner's scores when needed."""

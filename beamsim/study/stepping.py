@@ -30,7 +30,7 @@ class _Proxy:
         return self.probes
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report)
+        self.readings.observe(report, self.beam)
         self.has_news = True
 
     def serve(self, context: Context) -> Ints:

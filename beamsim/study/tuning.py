@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.plugins import PluginSettings
+from beamsim.controllers.serving import ServingSettings
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.results.metrics import LOWER_IS_BETTER, Record, ratios
@@ -23,7 +24,8 @@ from beamsim.study.tasks import Player
 def _fixed(controller: ControllerSettings) -> set[str]:
     """The keys that the user gave. A stored run lists every key, so there only changes count."""
     given, fields = controller.given(), type(controller).model_fields
-    always_stored = set(fields) - {"serving", "ageing_db_per_s", "smooth_s"}  # which 0.1 lacked
+    serving_keys = ServingSettings.model_fields.keys() - ControllerSettings.model_fields.keys()
+    always_stored = set(fields) - serving_keys  # version 0.1 stored none of them
     if controller.model_fields_set >= always_stored and not isinstance(controller, PluginSettings):
         given = {key: value for key, value in given.items() if value != fields[key].default}
     return {normalised(k) for k, value in (given | controller.probing).items() if value is not None}

@@ -96,7 +96,7 @@ def test_a_rate_is_raised_and_a_stored_run_keeps_its_keys_free(small):
     study = beamsim.tune(run, trials=5, metric="rate_bps_hz")
     best = max(study.trials, key=lambda trial: trial["rate_bps_hz"])
     assert study.records[0]["tuned"] == best["keys"]
-    tried = study.trials[1]["keys"].keys() - {"ageing_db_per_s", "smooth_s"}
+    tried = study.trials[1]["keys"].keys() - {"ageing_db_per_s", "fall_share", "smooth_s"}
     assert tried == {"scale_db", "landmarks", "serving"}
 
 
