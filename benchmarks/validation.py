@@ -14,10 +14,10 @@ import pandas as pd
 import beamsim
 from beamsim.antenna.array import element_gain_db
 from beamsim.antenna.geometry import angles
-from beamsim.channel import tables
-from beamsim.channel.cdl import mean_and_spread_deg
-from beamsim.channel.clusters import State
-from beamsim.channel.pathloss import los_probability, path_loss_db
+from beamsim.channel.tr38901 import tables
+from beamsim.channel.tr38901.cdl import mean_and_spread_deg
+from beamsim.channel.tr38901.clusters import State
+from beamsim.channel.tr38901.pathloss import los_probability, path_loss_db
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams
 

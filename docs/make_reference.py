@@ -8,13 +8,13 @@ from pathlib import Path
 
 from beamsim.antenna.array import BaseStation
 from beamsim.antenna.codebook import CODEBOOKS
-from beamsim.antenna.device import Device
 from beamsim.channel import CHANNELS
 from beamsim.channel.blockage import BLOCKAGES
 from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.index_policy import IndexSettings
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.engine.settings import PROCEDURES
+from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
 from beamsim.scenario import Scenario
 from beamsim.study.design import SweepSettings

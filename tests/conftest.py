@@ -7,7 +7,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import beamsim
 
@@ -56,5 +57,33 @@ def play():
             file.attrs["calibrated"] = True
         overrides = {"probing": probing, **(scenario or {})}
         return beamsim.replay(path, controllers=controllers, overrides=overrides, plot=False)
+
+    return call
+
+
+@pytest.fixture
+def damaged():
+    """Run a check many times, each with a few bytes of one file in this folder replaced or cut."""
+
+    def call(check):
+        files = {file: file.read_bytes() for file in sorted(Path().rglob("*.*")) if file.is_file()}
+        words = st.sampled_from([b"", b"nan", b"inf", b"-", b"e999", b"0", b",", b"\n", b"null"])
+
+        @given(
+            st.sampled_from(list(files)),
+            st.floats(0, 1),
+            st.sampled_from([0, 1, 4, 10**6]),
+            words | st.binary(max_size=4),
+        )
+        def run(file, place, length, patch):
+            content = files[file]
+            start = int(place * len(content))
+            file.write_bytes(content[:start] + patch + content[start + length :])
+            try:
+                check()
+            finally:
+                file.write_bytes(content)
+
+        run()
 
     return call

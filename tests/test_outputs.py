@@ -12,7 +12,7 @@ from beamsim import InputError
 from beamsim.cli import main
 from beamsim.figures.beam_map import plot_beams
 from beamsim.files import check_output
-from beamsim.traces.delimited import read_delimited
+from beamsim.traces.tables.delimited import read_delimited
 
 SMALL = {"episodes": 2, "duration_s": 0.1, "controllers": ["random"]}
 

@@ -48,8 +48,8 @@ CODEBOOKS: Registry[CodebookSettings] = Registry(
     {
         "dft": "beamsim.antenna.steered:DftSettings",
         "sector": "beamsim.antenna.steered:SectorSettings",
-        "weights": "beamsim.traces.weight_files:WeightsSettings",
-        "measured": "beamsim.traces.patterns:MeasuredCodebookSettings",
+        "weights": "beamsim.codebooks.weight_file:WeightsSettings",
+        "measured": "beamsim.codebooks.pattern_file:MeasuredCodebookSettings",
     },
     default="dft",
 )

@@ -7,13 +7,13 @@ CHANNELS: Registry[ChannelSettings] = Registry(
     "channel",
     {
         "drift": "beamsim.channel.drift:DriftSettings",
-        "cdl": "beamsim.channel.cdl:CdlSettings",
-        "umi": "beamsim.channel.stochastic:UmiSettings",
-        "uma": "beamsim.channel.stochastic:UmaSettings",
-        "inh": "beamsim.channel.stochastic:InhSettings",
+        "cdl": "beamsim.channel.tr38901.cdl:CdlSettings",
+        "umi": "beamsim.channel.tr38901.stochastic:UmiSettings",
+        "uma": "beamsim.channel.tr38901.stochastic:UmaSettings",
+        "inh": "beamsim.channel.tr38901.stochastic:InhSettings",
         "arms": "beamsim.channel.arms:ArmsSettings",
         "trace": "beamsim.channel.trace:TraceSettings",
-        "rays": "beamsim.channel.rays:RaysSettings",
+        "rays": "beamsim.channel.ray_traced:RaysSettings",
     },
     default="drift",
 )

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, SerializeAsAny
 
 from beamsim.antenna.geometry import angles, orientation, to_local
 from beamsim.arrays import Floats, Ints, kernel
-from beamsim.channel.fields import Fields
 from beamsim.channel.radio import Rays
+from beamsim.channel.random_fields import Fields
 from beamsim.mobility.motion import Motion
 from beamsim.settings import Registry, Settings
 from beamsim.streams import Keys, Streams, next_bits, to_uniform

@@ -9,9 +9,9 @@ from pydantic import Field
 from beamsim.antenna.geometry import LIGHT_MPS, dot
 from beamsim.arrays import Complexes, Floats, kernel
 from beamsim.channel.base import World
-from beamsim.channel.modelled import Cell, Defaults, ModelSettings
 from beamsim.channel.phasor import phasor
 from beamsim.channel.radio import Rays
+from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Keys, Streams, next_bits, to_normal
 

@@ -21,13 +21,13 @@ from threadpoolctl import ThreadpoolController
 
 from beamsim.antenna.array import BaseStation
 from beamsim.antenna.codebook import CodebookSettings
-from beamsim.antenna.device import Device, pair_layout
 from beamsim.antenna.geometry import orientation, polarised, to_local
 from beamsim.arrays import Complexes, Floats, Ints
 from beamsim.channel.base import ChannelSettings, World
 from beamsim.channel.phasor import phasor
 from beamsim.channel.ray_sums import add_mean, add_taps
 from beamsim.errors import InputError
+from beamsim.mobility.device import Device, pair_layout
 from beamsim.source import SourceInfo
 
 MAX_RAYS = 4096

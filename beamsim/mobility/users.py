@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from beamsim.antenna.device import Device
 from beamsim.errors import InputError
+from beamsim.mobility.device import Device
 from beamsim.settings import InputPath, Settings
 
 MAX_USERS = 10_000

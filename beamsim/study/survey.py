@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from beamsim.channel.modelled import Cell, ModelSettings
+from beamsim.channel.ray_source import Cell, ModelSettings
 from beamsim.errors import InputError
 from beamsim.files import StrPath, save_figure, users_paths
 from beamsim.outputs import figure_output

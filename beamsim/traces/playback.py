@@ -10,9 +10,9 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.source import Block, SourceInfo
-from beamsim.traces.clock import Clock
 from beamsim.traces.positions import motion
 from beamsim.traces.recording import Array, Cube
+from beamsim.traces.time_axis import Clock
 
 MAX_LEVEL_DB = 1e5
 _SLAB_VALUES = 2**22  # the most that is read beyond what a Block needs

@@ -7,8 +7,8 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.traces.clock import Clock
 from beamsim.traces.recording import AXES, Array, Cube, loaded
+from beamsim.traces.time_axis import Clock
 
 MAX_POSITION_M = 1e9
 _LEAP_DEG = 0.004  # over 400 m from one sample to the next

@@ -12,15 +12,15 @@ from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.errors import InputError
 from beamsim.source import SourceInfo
 from beamsim.traces import ARRAY_FORMATS, READERS
-from beamsim.traces.clock import Clock, make_clock
 from beamsim.traces.limits import MAX_LINKS, MAX_SAMPLES, parsing
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.playback import Scale, TraceSource
 from beamsim.traces.positions import held, local_metres
 from beamsim.traces.recording import Array, Cube, Recording, loaded
+from beamsim.traces.time_axis import Clock, make_clock
 from beamsim.traces.variables import Variables, check_real, from_variables
 
-_TEXT_READER = "beamsim.traces.table:read_table"
+_TEXT_READER = "beamsim.traces.tables.table:read_table"
 
 
 def read_variables(path: Path) -> Variables:
@@ -152,7 +152,7 @@ def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
 def _side_file(path: Path, *roles: str) -> Array:
     """The one array, or the columns that fill `roles`, in a file beside the trace."""
     if path.suffix.lower() not in ARRAY_FORMATS:
-        from beamsim.traces.side_table import read_columns
+        from beamsim.traces.tables.side_table import read_columns
 
         with parsing(path):
             return read_columns(path, roles)

@@ -9,9 +9,9 @@ from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.doubts import JUDGED_ROWS, may_be_transposed, odd_column
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import AXES, Array, Cube, Recording, Stored, loaded
+from beamsim.traces.tables.shape_checks import JUDGED_ROWS, may_be_transposed, odd_column
 
 Variables = Mapping[str, Array | Stored]
 

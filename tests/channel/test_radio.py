@@ -5,11 +5,11 @@ import pytest
 
 from beamsim.antenna.array import BaseStation
 from beamsim.antenna.codebook import CODEBOOKS
-from beamsim.antenna.device import Device
 from beamsim.antenna.geometry import direction
 from beamsim.channel.phasor import phasor
 from beamsim.channel.radio import FLOOR_DB, Radio, Rays
 from beamsim.errors import InputError
+from beamsim.mobility.device import Device
 
 EVERY, RAYS = 4, 9
 

@@ -7,7 +7,7 @@ import pytest
 
 import beamsim
 from beamsim import InputError
-from beamsim.channel.modelled import Cell
+from beamsim.channel.ray_source import Cell
 from beamsim.results.frontier import answers, frontier
 from beamsim.scenario import built_in_scenarios, draft
 from beamsim.study.design import Design

@@ -1,10 +1,7 @@
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from beamsim.channel import CHANNELS
 from beamsim.channel.base import World
@@ -49,33 +46,5 @@ def finite_or_refused(play):
             heard = np.nan if block.unheard_db is None else block.unheard_db
             assert np.isfinite(np.where(np.isnan(block.snr_db), heard, block.snr_db)).all()
             assert block.position_m is None or np.isfinite(block.velocity_mps).all()
-
-    return call
-
-
-@pytest.fixture
-def damaged():
-    """Run a check many times, each with a few bytes of one file in this folder replaced or cut."""
-
-    def call(check):
-        files = {file: file.read_bytes() for file in sorted(Path().rglob("*.*")) if file.is_file()}
-        words = st.sampled_from([b"", b"nan", b"inf", b"-", b"e999", b"0", b",", b"\n", b"null"])
-
-        @given(
-            st.sampled_from(list(files)),
-            st.floats(0, 1),
-            st.sampled_from([0, 1, 4, 10**6]),
-            words | st.binary(max_size=4),
-        )
-        def run(file, place, length, patch):
-            content = files[file]
-            start = int(place * len(content))
-            file.write_bytes(content[:start] + patch + content[start + length :])
-            try:
-                check()
-            finally:
-                file.write_bytes(content)
-
-        run()
 
     return call

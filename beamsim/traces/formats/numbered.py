@@ -8,13 +8,13 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.traces import ARRAY_FORMATS
-from beamsim.traces.deepsense import index_names, read_deepsense
-from beamsim.traces.delimited import read_delimited
-from beamsim.traces.folders import Folder
+from beamsim.traces.formats.deepsense import index_names, read_deepsense
+from beamsim.traces.formats.folders import Folder
 from beamsim.traces.limits import check_loadable
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.reading import read_variables
 from beamsim.traces.recording import Recording, loaded
+from beamsim.traces.tables.delimited import read_delimited
 from beamsim.traces.variables import check_real, from_variables, levels_name
 
 

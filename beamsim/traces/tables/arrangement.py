@@ -8,10 +8,10 @@ import pandas as pd
 from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.arrays import Ints
 from beamsim.errors import InputError
-from beamsim.traces.delimited import Table
 from beamsim.traces.limits import check_expansion, check_loadable
 from beamsim.traces.recording import AXES, Array, Cube, Recording
-from beamsim.traces.rows import labels, ranks, read_times, samples_of
+from beamsim.traces.tables.delimited import Table
+from beamsim.traces.tables.rows import labels, ranks, read_times, samples_of
 
 
 def arranged(table: Table, used: list[str], roles: dict[str, str]) -> Recording:

@@ -4,8 +4,11 @@ from beamsim.antenna.layout import BeamLayout
 from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.arrangement import arranged
-from beamsim.traces.columns import (
+from beamsim.traces.formats.deepsense import is_index, read_deepsense
+from beamsim.traces.options import TraceOptions
+from beamsim.traces.recording import Cube, Recording
+from beamsim.traces.tables.arrangement import arranged
+from beamsim.traces.tables.columns import (
     beam_columns,
     brief,
     grid_of,
@@ -13,12 +16,9 @@ from beamsim.traces.columns import (
     numbered_columns,
     says_beam,
 )
-from beamsim.traces.deepsense import is_index, read_deepsense
-from beamsim.traces.delimited import Table, read_delimited
-from beamsim.traces.doubts import may_be_transposed
-from beamsim.traces.options import TraceOptions
-from beamsim.traces.recording import Cube, Recording
-from beamsim.traces.rows import is_dated
+from beamsim.traces.tables.delimited import Table, read_delimited
+from beamsim.traces.tables.rows import is_dated
+from beamsim.traces.tables.shape_checks import may_be_transposed
 
 
 def read_table(options: TraceOptions) -> Recording:

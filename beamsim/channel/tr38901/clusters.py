@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from beamsim.arrays import Floats, Ints
-from beamsim.channel import tables
-from beamsim.channel.fields import Fields
-from beamsim.channel.pathloss import Place
+from beamsim.channel.random_fields import Fields
+from beamsim.channel.tr38901 import tables
+from beamsim.channel.tr38901.pathloss import Place
 from beamsim.streams import Streams
 
 LARGE_SCALE = ("SF", "K", "DS", "ASD", "ASA", "ZSD", "ZSA")

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from beamsim.antenna.geometry import direction, dot
 from beamsim.arrays import Floats
-from beamsim.channel import tables
 from beamsim.channel.base import World
-from beamsim.channel.modelled import Cell, Defaults, ModelSettings
 from beamsim.channel.radio import Rays
+from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
+from beamsim.channel.tr38901 import tables
 from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams

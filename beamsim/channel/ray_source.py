@@ -105,7 +105,7 @@ class Cell:
         self.user_height_m = float(users.height_m or 0)
         recorded = None
         if users.file is not None:
-            from beamsim.channel.trajectories import read_trajectories
+            from beamsim.mobility.trajectory_file import read_trajectories
 
             recorded = read_trajectories(users.file)
         self.crowd = Crowd(users, world.seed, (world.samples - 1) * self.sample_s, recorded)

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from beamsim.errors import InputError
 from beamsim.traces import names
-from beamsim.traces.delimited import read_delimited
 from beamsim.traces.recording import Array
-from beamsim.traces.rows import labels
+from beamsim.traces.tables.delimited import read_delimited
+from beamsim.traces.tables.rows import labels
 
 
 def read_columns(path: Path, wanted: tuple[str, ...]) -> Array:

@@ -4,9 +4,9 @@ import numpy as np
 
 from beamsim.errors import InputError
 from beamsim.traces import names
-from beamsim.traces.delimited import read_delimited
-from beamsim.traces.ray_trace import FIELDS, RayOptions, RayTrace, packed
-from beamsim.traces.rows import labels, ranks, read_times, samples_of
+from beamsim.traces.rays.ray_trace import FIELDS, RayOptions, RayTrace, packed
+from beamsim.traces.tables.delimited import read_delimited
+from beamsim.traces.tables.rows import labels, ranks, read_times, samples_of
 
 
 def read_ray_table(options: RayOptions) -> RayTrace:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamsim.traces.clock import make_clock
+from beamsim.traces.time_axis import make_clock
 
 STEPS = np.arange(3000)
 

@@ -14,11 +14,11 @@ from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.settings import InputPath
 from beamsim.traces import ARRAY_FORMATS, names
-from beamsim.traces.columns import beam_columns
-from beamsim.traces.delimited import read_delimited
+from beamsim.traces.formats.numbered import one_array, stacked
 from beamsim.traces.limits import parsing
-from beamsim.traces.numbered import one_array, stacked
 from beamsim.traces.playback import Scale
+from beamsim.traces.tables.columns import beam_columns
+from beamsim.traces.tables.delimited import read_delimited
 
 _ANGLES = {
     "azimuth": r"(azimuth|az|phi|angle|pan)_(deg|degrees|rad)",

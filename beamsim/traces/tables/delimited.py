@@ -16,7 +16,8 @@ import pandas as pd
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files import encoding_of
-from beamsim.traces.dialect import (
+from beamsim.traces.limits import check_loadable
+from beamsim.traces.tables.dialect import (
     ABSENT,
     COMMENT,
     SEPARATORS,
@@ -27,7 +28,6 @@ from beamsim.traces.dialect import (
     sniff,
     stem,
 )
-from beamsim.traces.limits import check_loadable
 
 _HEAD_BYTES = 2**19  # a few rows of the widest trace
 _HEAD_LINES = 100

@@ -9,13 +9,13 @@ from scipy.special import ndtri
 
 from beamsim.antenna.geometry import angles, direction, dot
 from beamsim.arrays import Floats, Ints
-from beamsim.channel import tables
 from beamsim.channel.base import World
-from beamsim.channel.clusters import State
-from beamsim.channel.fields import Fields
-from beamsim.channel.modelled import Cell, Defaults, ModelSettings
-from beamsim.channel.pathloss import Place, los_probability, path_loss_db
 from beamsim.channel.radio import Rays
+from beamsim.channel.random_fields import Fields
+from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
+from beamsim.channel.tr38901 import tables
+from beamsim.channel.tr38901.clusters import State
+from beamsim.channel.tr38901.pathloss import Place, los_probability, path_loss_db
 from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams

@@ -7,8 +7,8 @@ import numpy as np
 from beamsim.errors import InputError
 from beamsim.mobility.recorded import Trajectories
 from beamsim.traces import names
-from beamsim.traces.delimited import read_delimited
-from beamsim.traces.rows import ranks, read_times
+from beamsim.traces.tables.delimited import read_delimited
+from beamsim.traces.tables.rows import ranks, read_times
 
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 

@@ -10,8 +10,8 @@ import numpy as np
 from beamsim.arrays import Floats, Ints
 from beamsim.errors import InputError
 from beamsim.traces import ARRAY_FORMATS
-from beamsim.traces.matlab import load_mat
-from beamsim.traces.ray_trace import RayOptions, RayTrace, packed
+from beamsim.traces.formats.matlab import load_mat
+from beamsim.traces.rays.ray_trace import RayOptions, RayTrace, packed
 from beamsim.traces.reading import read_variables
 from beamsim.traces.recording import Array, loaded
 

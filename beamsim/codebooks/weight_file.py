@@ -15,9 +15,9 @@ from beamsim.errors import InputError
 from beamsim.files import check_file
 from beamsim.settings import InputPath
 from beamsim.traces import names
-from beamsim.traces.delimited import read_delimited
-from beamsim.traces.dialect import is_number
 from beamsim.traces.limits import parsing
+from beamsim.traces.tables.delimited import read_delimited
+from beamsim.traces.tables.dialect import is_number
 
 MAX_TEXT_BYTES = 10**8
 

@@ -15,10 +15,10 @@ from beamsim.channel.radio import RadioSettings, Rays
 from beamsim.errors import InputError
 from beamsim.settings import Settings
 from beamsim.source import Block
-from beamsim.traces.clock import make_clock
 from beamsim.traces.limits import parsing
 from beamsim.traces.positions import held, motion
-from beamsim.traces.ray_trace import RayOptions, RayTrace
+from beamsim.traces.rays.ray_trace import RayOptions, RayTrace
+from beamsim.traces.time_axis import make_clock
 
 POWER_DBM = 20.0
 _USER_KEYS = {"antenna", "noise_figure_db", "facing_deg", "tilt_deg", "rotation_deg_s", "count"}
@@ -41,7 +41,8 @@ class RaysSettings(RayOptions, RadioSettings):
 
 def read_rays(options: RayOptions) -> RayTrace:
     """The rays in a file or folder, by the reader that its name calls for."""
-    from beamsim.traces import ARRAY_FORMATS, deepmimo, nist, ray_table
+    from beamsim.traces import ARRAY_FORMATS
+    from beamsim.traces.rays import deepmimo, nist, ray_table
 
     path = options.path
     with parsing(path):

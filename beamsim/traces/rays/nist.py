@@ -10,9 +10,9 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files import decode
-from beamsim.traces.delimited import read_delimited
 from beamsim.traces.limits import check_loadable
-from beamsim.traces.ray_trace import RayOptions, RayTrace, packed
+from beamsim.traces.rays.ray_trace import RayOptions, RayTrace, packed
+from beamsim.traces.tables.delimited import read_delimited
 
 _KEYS = ("Gain", "Phase", "Delay", "AODAZ", "AODEL", "AOAAZ", "AOAEL")  # in the order of FIELDS
 _TEXT_ORDER = ("Delay", "Gain", "Phase", "AODEL", "AODAZ", "AOAEL", "AOAAZ")

@@ -13,11 +13,11 @@ from beamsim.errors import InputError
 from beamsim.files import decode
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.delimited import Table
-from beamsim.traces.folders import Folder
+from beamsim.traces.formats.folders import Folder
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Array, Cube, Recording
-from beamsim.traces.rows import labels, read_times
+from beamsim.traces.tables.delimited import Table
+from beamsim.traces.tables.rows import labels, read_times
 
 _POWER_COLUMN = re.compile(r"unit\d_pwr\w*", re.I)
 _POSITION_COLUMN = re.compile(r"unit2_(loc_cal|(loc|gps)_?1?)", re.I)

@@ -8,8 +8,8 @@ import numpy as np
 from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.delimited import Table
-from beamsim.traces.doubts import JUDGED_ROWS, counts_rows, odd_column
+from beamsim.traces.tables.delimited import Table
+from beamsim.traces.tables.shape_checks import JUDGED_ROWS, counts_rows, odd_column
 
 
 def named_columns(table: Table, wanted: str) -> list[str]:

@@ -10,8 +10,8 @@ from beamsim.antenna.layout import MAX_BEAMS
 from beamsim.arrays import Ints
 from beamsim.errors import InputError
 from beamsim.traces import names
-from beamsim.traces.delimited import Table
 from beamsim.traces.recording import Array
+from beamsim.traces.tables.delimited import Table
 
 
 def is_dated(table: Table, column: str) -> bool:

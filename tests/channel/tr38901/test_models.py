@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from beamsim.antenna.geometry import angles
-from beamsim.channel.cdl import mean_and_spread_deg
+from beamsim.channel.tr38901.cdl import mean_and_spread_deg
 
-CHECKS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/validation.py"))
+CHECKS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/validation.py"))
 
 
 @pytest.mark.parametrize(

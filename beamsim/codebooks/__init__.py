@@ -1,0 +1,1 @@
+"""The kinds of `[codebook]`: their keys, and the files that they read."""

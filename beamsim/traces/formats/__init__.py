@@ -1,0 +1,1 @@
+"""Array files, folders of files and published data sets."""

@@ -1,0 +1,1 @@
+"""Text tables: how they are delimited, and what each column holds."""
