@@ -11,8 +11,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from beamsim.channel import CHANNELS
 from beamsim.channel.base import ChannelSettings, World
+from beamsim.channel.registry import CHANNELS
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.plugins import controller_settings, load_class
 from beamsim.engine.plan import Plan

@@ -117,13 +117,18 @@ _Kind = TypeVar("_Kind", bound=Settings)
 
 
 class Registry(Generic[_Kind]):
-    """Settings classes by name, each given as `"module:Class"` and imported on first use.
+    """Settings classes by name. A class given as `"module:Class"` is imported on first use.
 
     `registry.parse` suits a pydantic `BeforeValidator`: it picks the class by the section's `tag`.
     """
 
     def __init__(
-        self, what: str, entries: dict[str, str], *, tag: str = "kind", default: str | None = None
+        self,
+        what: str,
+        entries: Mapping[str, type[_Kind] | str],
+        *,
+        tag: str = "kind",
+        default: str | None = None,
     ) -> None:
         self.what, self.entries, self.tag, self.default = what, entries, tag, default
 
@@ -131,7 +136,8 @@ class Registry(Generic[_Kind]):
         return iter(self.entries)
 
     def __getitem__(self, name: object) -> type[_Kind]:
-        return pkgutil.resolve_name(self.entries[choose(name, self, self.what)])
+        entry = self.entries[choose(name, self, self.what)]
+        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
 
     def parse(self, data: Any) -> Any:
         """The settings of whichever kind `data` names."""

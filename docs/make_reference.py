@@ -7,9 +7,9 @@ import typing
 from pathlib import Path
 
 from beamsim.antenna.array import BaseStation
-from beamsim.antenna.codebook import CODEBOOKS
-from beamsim.channel import CHANNELS
-from beamsim.channel.blockage import BLOCKAGES
+from beamsim.channel.blockage.registry import BLOCKAGES
+from beamsim.channel.registry import CHANNELS
+from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.index_policy import IndexSettings
 from beamsim.controllers.interface import ControllerSettings

@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import beamsim
-from beamsim.channel import CHANNELS
+from beamsim.channel.registry import CHANNELS
 from beamsim.controllers import CONTROLLERS
 from beamsim.engine.settings import PROCEDURES
 

@@ -1,14 +1,12 @@
-"""What a codebook provides, and the kinds that there are. To add one, list it here."""
+"""What a codebook provides, and the base of every `[codebook]` section."""
 
-from typing import Annotated, Protocol
-
-from pydantic import BeforeValidator, SerializeAsAny
+from typing import Protocol
 
 from beamsim.antenna.array import PlanarArray
 from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.arrays import Complexes, Floats
 from beamsim.errors import InputError
-from beamsim.settings import Registry, Settings
+from beamsim.settings import Settings
 
 
 class Codebook(Protocol):
@@ -41,22 +39,3 @@ def check_beams(count: int, what: str = "the codebook") -> None:
     """Refuse too many beams. Call it before building them."""
     if count > MAX_BEAMS:
         raise InputError(f"{what} has {count} beams, and the limit is {MAX_BEAMS}; use fewer")
-
-
-CODEBOOKS: Registry[CodebookSettings] = Registry(
-    "codebook",
-    {
-        "dft": "beamsim.antenna.steered:DftSettings",
-        "sector": "beamsim.antenna.steered:SectorSettings",
-        "weights": "beamsim.codebooks.weight_file:WeightsSettings",
-        "measured": "beamsim.codebooks.pattern_file:MeasuredCodebookSettings",
-    },
-    default="dft",
-)
-
-AnyCodebook = Annotated[SerializeAsAny[CodebookSettings], BeforeValidator(CODEBOOKS.parse)]
-
-
-def default_codebook() -> CodebookSettings:
-    """The DFT codebook."""
-    return CODEBOOKS.parse({})

@@ -1,23 +1,19 @@
-"""Codebooks of beams steered to a grid of directions, with optional wide beams above them."""
+"""Beams steered with ideal phase shifters, whose patterns have a quick closed form."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from beamsim.antenna.array import PlanarArray
-from beamsim.antenna.codebook import Codebook, CodebookSettings, check_beams
 from beamsim.antenna.geometry import components
-from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
-from beamsim.antenna.weights import PhaseBits, WeightedBeams, quantised
+from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Complexes, Floats, Ints, kernel
-from beamsim.errors import InputError
 
 _RAYS_AT_ONCE = 96  # few enough to stay in the nearest cache
 
 
-class _Line:
+class SteeredLine:
     """One axis of an array, on which each beam steers a central run of elements.
 
     About the centre of the run, its array factor is the real sum `Σ cos(x·(cosine − aim)) / √n`
@@ -52,8 +48,8 @@ class SteeredBeams:
 
     array: PlanarArray
     layout: BeamLayout
-    across: _Line
-    upright: _Line
+    across: SteeredLine
+    upright: SteeredLine
 
     def response(self, directions: Floats) -> Floats:
         element = self.array.element_field(directions)
@@ -97,124 +93,3 @@ def _factors(real: Floats, cos: Floats, sin: Floats, terms: Complexes) -> Floats
             re, im = real[ray], imag[ray]
             real[ray], imag[ray] = re * cos[ray] - im * sin[ray], re * sin[ray] + im * cos[ray]
     return out
-
-
-class _GridSettings(CodebookSettings):
-    """Beams numbered column by column, v fastest. Wide beams follow the narrow ones."""
-
-    wide_columns: int = Field(
-        1, ge=1, le=MAX_BEAMS, description="Columns of narrow beams under one wide (SSB) beam."
-    )
-    wide_rows: int = Field(
-        1, ge=1, le=MAX_BEAMS, description="Rows of narrow beams under one wide (SSB) beam."
-    )
-    phase_bits: PhaseBits = None
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        """The columns and rows of narrow beams."""
-        raise NotImplementedError
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        """The grid of narrow beams, with their directions."""
-        raise NotImplementedError
-
-    def build(self, array: PlanarArray) -> Codebook:
-        columns, rows = self.shape(array)
-        if columns % self.wide_columns or rows % self.wide_rows:
-            raise InputError(
-                f"wide beams of {self.wide_columns} × {self.wide_rows} do not tile {columns} "
-                f"columns × {rows} rows; choose wide_columns and wide_rows that divide them"
-            )
-        narrow, children = columns * rows, self.wide_columns * self.wide_rows
-        check_beams(narrow + (narrow // children if children > 1 else 0))
-        layout = self.aim(array, BeamLayout.from_shape(columns, rows))
-        # A lone element cannot steer, so along its axis every beam points at boresight.
-        if array.columns == 1:
-            layout = replace(layout, u=np.zeros(narrow))
-        if array.rows == 1:
-            layout = replace(layout, v=np.zeros(narrow))
-        if children > 1:
-            layout = self._with_wide_beams(layout, columns, rows)
-        assert layout.u is not None and layout.v is not None
-        beams = SteeredBeams(
-            array,
-            layout,
-            _line(array.columns, array.spacing, layout.u, layout, self.wide_columns),
-            _line(array.rows, array.spacing, layout.v, layout, self.wide_rows),
-        )
-        if self.phase_bits is None:
-            return beams
-        return WeightedBeams(array, layout, quantised(beams.weights(), self.phase_bits))
-
-    def _with_wide_beams(self, narrow: BeamLayout, columns: int, rows: int) -> BeamLayout:
-        """Add a parent in the middle of each tile of narrow beams."""
-        assert narrow.u is not None and narrow.v is not None
-        tiles = (columns // self.wide_columns, rows // self.wide_rows)
-        tile = (narrow.grid // (self.wide_columns, self.wide_rows)).astype(int)
-        parent = np.ravel_multi_index(tuple(tile.T), tiles)
-
-        def extended(values: Floats) -> Floats:
-            return np.append(values, np.bincount(parent, values) / np.bincount(parent))
-
-        return BeamLayout(
-            np.stack([extended(axis) for axis in narrow.grid.T], axis=1),
-            narrow.wrap,
-            extended(narrow.u),
-            extended(narrow.v),
-            np.append(narrow.count + parent, np.full(tiles[0] * tiles[1], -1)),
-        )
-
-
-def _line(elements: int, spacing: float, aim: Floats, layout: BeamLayout, children: int) -> _Line:
-    """Narrow beams use every element; a wide one uses as many as make it span its children."""
-    active = np.full(layout.count, elements)
-    if layout.parent is not None and children > 1:
-        for wide in np.flatnonzero(~layout.servable):
-            span = np.ptp(aim[layout.parent == wide]) * children / (children - 1)
-            active[wide] = np.clip(round(1 / max(spacing * span, 1e-9)), 1, elements)
-    return _Line(elements, spacing, aim, active)
-
-
-class DftSettings(_GridSettings):
-    """Beams at u = −1 + 2i/columns and v = −1 + 2j/rows, or oversampled between them."""
-
-    kind: str = "dft"
-    oversampling: int = Field(
-        1, ge=1, le=16, description="Beams for each element, on each axis with more than one."
-    )
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        columns, rows = (n * self.oversampling if n > 1 else 1 for n in (array.columns, array.rows))
-        return columns, rows
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        shape = np.array(self.shape(array))
-        u, v = ((2 * grid.grid / shape - 1) / (2 * array.spacing)).T
-        return replace(grid, wrap=np.where(shape > 1, shape, 0.0), u=u, v=v)
-
-
-_Azimuth = Annotated[float, Field(ge=-90, le=90)]
-_Zenith = Annotated[float, Field(ge=0, le=180)]
-
-
-class SectorSettings(_GridSettings):
-    """An NR-style grid of beams, evenly spaced in azimuth and zenith over a sector."""
-
-    kind: str = "sector"
-    columns: int = Field(8, ge=1, le=MAX_BEAMS, description="Beams across the sector.")
-    rows: int = Field(4, ge=1, le=MAX_BEAMS, description="Beams from bottom to top.")
-    azimuth_deg: tuple[_Azimuth, _Azimuth] = Field(
-        (-60.0, 60.0), description="The sector's edges, in the array's frame."
-    )
-    zenith_deg: tuple[_Zenith, _Zenith] = Field(
-        (90.0, 135.0), description="Its top and bottom, in the array's frame; 90 is boresight."
-    )
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        return self.columns, self.rows
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        across, up = ((grid.grid + 0.5) / self.shape(array)).T
-        azimuth = np.radians(min(self.azimuth_deg) + across * np.ptp(self.azimuth_deg))
-        zenith = np.radians(max(self.zenith_deg) - up * np.ptp(self.zenith_deg))
-        return replace(grid, u=np.sin(zenith) * np.sin(azimuth), v=np.cos(zenith))

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from beamsim.antenna.array import BaseStation
-from beamsim.antenna.codebook import AnyCodebook, default_codebook
+from beamsim.codebooks.registry import AnyCodebook, default_codebook
 from beamsim.mobility.users import Users
 from beamsim.settings import Settings
 from beamsim.source import Source

@@ -11,11 +11,13 @@ from pydantic import Field
 from beamsim.antenna.array import BaseStation
 from beamsim.arrays import Floats
 from beamsim.channel.base import CLOCK_KEYS, RADIO_KEYS, World
-from beamsim.channel.blockage import AnyBlockage, Blocker, blocked
+from beamsim.channel.blockage.base import Blocker, blocked
+from beamsim.channel.blockage.registry import AnyBlockage
 from beamsim.channel.radio import RadioSettings, Rays
 from beamsim.errors import InputError
 from beamsim.mobility.crowd import Crowd
 from beamsim.mobility.motion import Motion
+from beamsim.mobility.trajectory_file import read_trajectories
 from beamsim.source import Block
 from beamsim.streams import Streams
 
@@ -103,11 +105,7 @@ class Cell:
         self.users = users = world.users.with_defaults(_USERS | defaults.users)
         self._turning = bool(users.rotation_deg_s) or users.facing_deg == "travel"
         self.user_height_m = float(users.height_m or 0)
-        recorded = None
-        if users.file is not None:
-            from beamsim.mobility.trajectory_file import read_trajectories
-
-            recorded = read_trajectories(users.file)
+        recorded = None if users.file is None else read_trajectories(users.file)
         self.crowd = Crowd(users, world.seed, (world.samples - 1) * self.sample_s, recorded)
         self.radio = model.radio(world)
         beams = users.count * self.radio.layout.count

@@ -15,9 +15,9 @@ from beamsim.channel.radio import RadioSettings, Rays
 from beamsim.errors import InputError
 from beamsim.settings import Settings
 from beamsim.source import Block
-from beamsim.traces.limits import parsing
 from beamsim.traces.positions import held, motion
 from beamsim.traces.rays.ray_trace import RayOptions, RayTrace
+from beamsim.traces.rays.readers import read_rays
 from beamsim.traces.time_axis import make_clock
 
 POWER_DBM = 20.0
@@ -37,20 +37,6 @@ class RaysSettings(RayOptions, RadioSettings):
 
     def open(self, world: World) -> "TracedCell":
         return TracedCell(read_rays(self), self, world)
-
-
-def read_rays(options: RayOptions) -> RayTrace:
-    """The rays in a file or folder, by the reader that its name calls for."""
-    from beamsim.traces import ARRAY_FORMATS
-    from beamsim.traces.rays import deepmimo, nist, ray_table
-
-    path = options.path
-    with parsing(path):
-        if nist.output_files(path):
-            return nist.read_nist(options)
-        if path.is_dir() or path.suffix.lower() in ARRAY_FORMATS:
-            return deepmimo.read_deepmimo(options)
-        return ray_table.read_ray_table(options)
 
 
 class TracedCell:

@@ -13,7 +13,8 @@ from beamsim.antenna.measured import MeasuredBeams
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.settings import InputPath
-from beamsim.traces import ARRAY_FORMATS, names
+from beamsim.traces import names
+from beamsim.traces.formats.array_files import is_array_file
 from beamsim.traces.formats.numbered import one_array, stacked
 from beamsim.traces.limits import parsing
 from beamsim.traces.playback import Scale
@@ -76,7 +77,7 @@ class MeasuredCodebookSettings(CodebookSettings):
             if self.axes != "beam,angle":
                 self._refuse("axes", "a folder with a file for each beam")
             return stacked(self.file, self.variable).T, {}
-        if self.file.suffix.lower() in ARRAY_FORMATS:
+        if is_array_file(self.file):
             values, angle_deg = np.atleast_2d(one_array(self.file, self.variable).squeeze()), {}
         else:
             self._refuse("variable", "a table")

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from pydantic import Field
 
 from beamsim.antenna.array import PlanarArray
@@ -70,6 +69,8 @@ def _read_npy(path: Path) -> Complexes:
 
 def _read_text(path: Path) -> Complexes:
     """A table of numbers such as 0.5, 1-2j or 1-2i, less any columns that label its rows."""
+    import pandas as pd
+
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB; save it as .npy instead")
     with parsing(path):

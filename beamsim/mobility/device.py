@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from beamsim.antenna.array import MAX_SIDE, PlanarArray
-from beamsim.antenna.codebook import AnyCodebook, check_beams, default_codebook
+from beamsim.antenna.codebook import check_beams
 from beamsim.antenna.layout import BeamLayout
+from beamsim.codebooks.registry import AnyCodebook, default_codebook
 from beamsim.settings import normalised
 
 

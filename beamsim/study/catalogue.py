@@ -2,7 +2,7 @@
 
 import inspect
 
-from beamsim.channel import CHANNELS
+from beamsim.channel.registry import CHANNELS
 from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.plugins import installed
 from beamsim.scenario import built_in_scenarios

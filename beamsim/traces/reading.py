@@ -1,7 +1,6 @@
 """Opening a trace: pick its reader, then settle the file's statements with the user's options."""
 
 import math
-import pkgutil
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,31 +10,16 @@ import numpy as np
 from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.errors import InputError
 from beamsim.source import SourceInfo
-from beamsim.traces import ARRAY_FORMATS, READERS
+from beamsim.traces.formats.array_files import is_array_file, read_variables
 from beamsim.traces.limits import MAX_LINKS, MAX_SAMPLES, parsing
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.playback import Scale, TraceSource
 from beamsim.traces.positions import held, local_metres
+from beamsim.traces.readers import read_recording
 from beamsim.traces.recording import Array, Cube, Recording, loaded
+from beamsim.traces.tables.side_table import read_columns
 from beamsim.traces.time_axis import Clock, make_clock
-from beamsim.traces.variables import Variables, check_real, from_variables
-
-_TEXT_READER = "beamsim.traces.tables.table:read_table"
-
-
-def read_variables(path: Path) -> Variables:
-    """The named arrays in a NumPy, MATLAB or HDF5 file."""
-    with parsing(path):
-        return pkgutil.resolve_name(ARRAY_FORMATS[path.suffix.lower()])(path)
-
-
-def read(options: TraceOptions) -> Recording:
-    """What a file states, by the reader for its suffix. Any unknown suffix is read as text."""
-    suffix = "/" if options.path.is_dir() else options.path.suffix.lower()
-    with parsing(options.path):
-        if suffix in ARRAY_FORMATS and suffix not in READERS:
-            return from_variables(read_variables(options.path), options)
-        return pkgutil.resolve_name(READERS.get(suffix, _TEXT_READER))(options)
+from beamsim.traces.variables import check_real
 
 
 def open_trace(
@@ -46,7 +30,7 @@ def open_trace(
     episodes: int | None = None,
 ) -> TraceSource:
     """A trace as a source, cut to its first `duration_s` and `episodes` if those are given."""
-    recording = read(options)
+    recording = read_recording(options)
     _check_shape(recording.levels, options.path)
     stored_episodes, users, _, _ = recording.levels.shape
     if episodes is not None and episodes > stored_episodes:
@@ -151,9 +135,7 @@ def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
 
 def _side_file(path: Path, *roles: str) -> Array:
     """The one array, or the columns that fill `roles`, in a file beside the trace."""
-    if path.suffix.lower() not in ARRAY_FORMATS:
-        from beamsim.traces.tables.side_table import read_columns
-
+    if not is_array_file(path):
         with parsing(path):
             return read_columns(path, roles)
     arrays = list(read_variables(path).values())

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 import beamsim
 from beamsim.antenna.array import BaseStation, PlanarArray
-from beamsim.antenna.codebook import CODEBOOKS
 from beamsim.antenna.geometry import angles, direction, orientation, polarised, to_local
 from beamsim.antenna.layout import BeamLayout
 from beamsim.antenna.weights import WeightedBeams
+from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
 from beamsim.mobility.device import Device, pair_layout
 

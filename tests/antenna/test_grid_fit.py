@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from beamsim.antenna.array import PlanarArray
-from beamsim.antenna.codebook import CODEBOOKS
 from beamsim.antenna.layout import BeamLayout
 from beamsim.antenna.weights import layout_of, quantised
+from beamsim.codebooks.registry import CODEBOOKS
 
 DFTS = [
     ({"columns": 8, "rows": 8}, 1),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.channel import CHANNELS
+from beamsim.channel.registry import CHANNELS
 
 NEEDS = {"trace": {"path": "street-sample"}, "rays": {"path": "rays-sample"}}
 """The keys of the channels that cannot open on their defaults."""

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.channel import CHANNELS
 from beamsim.channel.base import World
+from beamsim.channel.registry import CHANNELS
 from beamsim.overrides import dotted
 
 OTHER_VALUES = dotted(

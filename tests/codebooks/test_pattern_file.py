@@ -6,9 +6,9 @@ import pytest
 from scipy.io import savemat
 
 from beamsim.antenna.array import BaseStation
-from beamsim.antenna.codebook import CODEBOOKS
 from beamsim.antenna.geometry import direction
 from beamsim.codebooks.pattern_file import MeasuredCodebookSettings
+from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from beamsim.antenna.array import PlanarArray
-from beamsim.antenna.codebook import CODEBOOKS
 from beamsim.antenna.geometry import direction
+from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
 
 ANYWHERE = direction(*np.random.default_rng(0).uniform((0, -np.pi), np.pi, (200, 2)).T)

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from beamsim.channel import CHANNELS
 from beamsim.channel.base import World
+from beamsim.channel.registry import CHANNELS
 from beamsim.errors import InputError
 
 

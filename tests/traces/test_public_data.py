@@ -10,10 +10,10 @@ from scipy.spatial.transform import Rotation
 
 import beamsim
 from beamsim.antenna.array import BaseStation
-from beamsim.channel.ray_traced import read_rays
 from beamsim.codebooks.pattern_file import MeasuredCodebookSettings
 from beamsim.errors import InputError
 from beamsim.traces.rays.ray_trace import RayOptions
+from beamsim.traces.rays.readers import read_rays
 
 REFERENCE = {  # units, rows, beams, passes, best, fixed beam, gap
     "deepsense/scenario1_unit1_pwr*": ("linear", 2422, 64, 29, -9.421, 42, 5.387),

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.traces import ARRAY_FORMATS, READERS
+from beamsim.traces.formats.array_files import ARRAY_FORMATS
+from beamsim.traces.readers import READERS
 from beamsim.traces.recording import Cube, Recording
 
 LEVELS = np.random.default_rng(1).normal(-70, 8, (20, 6)).astype(np.float32)
@@ -32,10 +33,10 @@ def read_recording(options):
 
 
 @pytest.mark.parametrize(
-    ("formats", "reader"), [(ARRAY_FORMATS, "read_arrays"), (READERS, "read_recording")]
+    ("formats", "reader"), [(ARRAY_FORMATS, read_arrays), (READERS, read_recording)]
 )
 def test_a_new_format_takes_one_function_and_one_line(play, monkeypatch, formats, reader):
-    monkeypatch.setitem(formats, ".toy", f"{__name__}:{reader}")
+    monkeypatch.setitem(formats, ".toy", reader)
     arrays = {"rsrp_dbm": LEVELS.tolist(), "time_ms": list(range(0, 1000, 50))}
     Path("t.toy").write_text(json.dumps(arrays))
     trace = play(beamsim.import_trace("t.toy", plot=False).path)

@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from beamsim.arrays import Floats, Ints
 from beamsim.channel.random_fields import Fields
@@ -75,6 +74,8 @@ class State:
 
     def clusters(self, episode: Ints, place_m: Floats, signs: Floats) -> Clusters:
         """The clusters at `[link, update, 3]`, on the sides `[angle, link, 1, cluster]` given."""
+        from scipy.special import log_ndtr
+
         table, ground_m = self.table, np.hypot(place_m[..., 0], place_m[..., 1])
         normal = self.fields.at(episode, place_m)
         large = self.large_scale(normal, ground_m)

@@ -5,7 +5,6 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
-from scipy.special import ndtri
 
 from beamsim.antenna.geometry import angles, direction, dot
 from beamsim.arrays import Floats, Ints
@@ -127,6 +126,8 @@ class Site:
 
     def los_share(self, episode: Ints, position_m: Floats) -> Floats:
         """`[link, update]`: 1 with line of sight, 0 without, and in between at the edge."""
+        from scipy.special import ndtri
+
         ground_m = np.hypot(position_m[..., 0], position_m[..., 1])
         if self.model.los != "random":
             return np.full(ground_m.shape, float(self.model.los == "always"))

@@ -4,9 +4,10 @@ import io
 import posixpath
 import re
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
@@ -18,6 +19,9 @@ from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Array, Cube, Recording
 from beamsim.traces.tables.delimited import Table
 from beamsim.traces.tables.rows import labels, read_times
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _POWER_COLUMN = re.compile(r"unit\d_pwr\w*", re.I)
 _POSITION_COLUMN = re.compile(r"unit2_(loc_cal|(loc|gps)_?1?)", re.I)
@@ -60,7 +64,13 @@ def read_deepsense(options: TraceOptions) -> Recording:
     return recording
 
 
-def is_index(head: bytes) -> bool:
+def is_index_file(path: Path) -> bool:
+    """Whether a text file is one of DeepSense's indexes."""
+    with path.open("rb") as file:
+        return _is_index(file.read(_HEAD_BYTES))
+
+
+def _is_index(head: bytes) -> bool:
     """Whether a text that starts so names a file of beam powers on each row."""
     return (
         re.search(rb"(?is)unit\d[ _]pwr.*\.txt", head[:_HEAD_BYTES].replace(b"\0", b"")) is not None
@@ -69,11 +79,13 @@ def is_index(head: bytes) -> bool:
 
 def index_names(folder: Folder) -> list[str]:
     """The indexes of beam powers in a folder."""
-    return [name for name in folder.find(".csv") if is_index(folder.read(name))]
+    return [name for name in folder.find(".csv") if _is_index(folder.read(name))]
 
 
-def _parsed(content: bytes, name: str) -> pd.DataFrame:
+def _parsed(content: bytes, name: str) -> "pd.DataFrame":
     """An index is mostly text, so its header is known by name rather than by the numbers below."""
+    import pandas as pd
+
     lines = decode(content, name).splitlines()
     top = next(number for number, line in enumerate(lines) if "pwr" in line.lower())
     separator = max(",;\t", key=lines[top].count)
@@ -85,6 +97,8 @@ def _parsed(content: bytes, name: str) -> pd.DataFrame:
 
 def _merged_index(folder: Folder, files: list[str]) -> tuple[str, Table]:
     """The folder that holds the indexes, and all their rows."""
+    import pandas as pd
+
     parts: dict[str, list[pd.DataFrame]] = {}
     for name in files:
         parts.setdefault(posixpath.dirname(name), []).append(_parsed(folder.read(name), name))

@@ -9,7 +9,6 @@ from typing import Any
 
 import h5py
 import numpy as np
-from scipy.io import loadmat
 
 from beamsim.traces.hdf5 import read_hdf5
 from beamsim.traces.limits import check_expansion, check_loadable
@@ -31,6 +30,8 @@ def read_mat(path: Path) -> dict[str, Array | Stored]:
 
 def load_mat(path: Path) -> dict[str, Any]:
     """The variables of a file from before version 7.3, once they are known to be sound."""
+    from scipy.io import loadmat
+
     _check_variables(path)
     return {name: value for name, value in loadmat(path).items() if name[:2] != "__"}
 

@@ -7,21 +7,16 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.traces import ARRAY_FORMATS
-from beamsim.traces.formats.deepsense import index_names, read_deepsense
-from beamsim.traces.formats.folders import Folder
+from beamsim.traces.formats.array_files import is_array_file, read_variables
 from beamsim.traces.limits import check_loadable
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.reading import read_variables
 from beamsim.traces.recording import Recording, loaded
 from beamsim.traces.tables.delimited import read_delimited
 from beamsim.traces.variables import check_real, from_variables, levels_name
 
 
-def read_folder(options: TraceOptions) -> Recording:
-    """A DeepSense download if the folder has an index, and otherwise its numbered files."""
-    if index_names(Folder(options.path)):
-        return read_deepsense(options)
+def read_numbered_files(options: TraceOptions) -> Recording:
+    """The trace in a folder with one file for each sample, or for each beam."""
     values = stacked(options.path, options.variable)
     if options.axes is None:
         raise InputError("give --axes time,beam if each file is a sample, or beam,time if a beam")
@@ -50,7 +45,7 @@ def stacked(folder: Path, variable: str | None) -> Floats:
 
 def one_array(file: Path, variable: str | None) -> Floats:
     """The numbers in a file that holds one array, or the array that is named."""
-    if file.suffix.lower() not in ARRAY_FORMATS:
+    if not is_array_file(file):
         if variable is not None:
             raise InputError(f"'variable' has no effect on text files such as {file}; remove it")
         table = read_delimited(file)

@@ -9,10 +9,9 @@ import numpy as np
 
 from beamsim.arrays import Floats, Ints
 from beamsim.errors import InputError
-from beamsim.traces import ARRAY_FORMATS
+from beamsim.traces.formats.array_files import ARRAY_FORMATS, read_variables
 from beamsim.traces.formats.matlab import load_mat
 from beamsim.traces.rays.ray_trace import RayOptions, RayTrace, packed
-from beamsim.traces.reading import read_variables
 from beamsim.traces.recording import Array, loaded
 
 _MATRICES = ("power", "phase", "delay", "aod_az", "aod_el", "aoa_az", "aoa_el")  # as in FIELDS

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import pandas as pd
 
 from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.arrays import Ints
@@ -66,6 +65,8 @@ def _counter(
     table: Table, roles: dict[str, str], codes: dict[str, Ints], passes: Array | None
 ) -> Array:
     """What numbers the samples of a table without times: its index, or else each key's count."""
+    import pandas as pd
+
     if "index" in roles and table.frame[roles["index"]].duplicated().any():
         return ranks(table, roles["index"])
     keys = pd.DataFrame(codes if passes is None else {**codes, "pass": passes})
@@ -81,6 +82,8 @@ def _counter(
 def _scattered(
     levels: Array, places: Array | None, codes: dict[str, Ints]
 ) -> tuple[Array, Array | None]:
+    import pandas as pd
+
     shape = tuple(int(codes[axis].max()) + 1 if axis in codes else 1 for axis in AXES)
     size = math.prod(shape) * levels.shape[1] * levels.itemsize
     check_expansion("the table, with each beam at each time,", size, levels.nbytes)

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
@@ -29,6 +28,9 @@ from beamsim.traces.tables.dialect import (
     stem,
 )
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _HEAD_BYTES = 2**19  # a few rows of the widest trace
 _HEAD_LINES = 100
 _FIXED_ROWS = 20  # so many with the same decimals show a fixed format
@@ -40,7 +42,7 @@ _OPEN_QUOTE = re.compile(r'(^|[\t;|,])"([^"]|"")*$')
 class Table:
     """The rows of a file, without its titles, comments and blank rows."""
 
-    frame: pd.DataFrame  # where there is no header, the columns are named "0", "1", ...
+    frame: "pd.DataFrame"  # where there is no header, the columns are named "0", "1", ...
     has_header: bool
     decimal: str
 
@@ -59,6 +61,8 @@ class Table:
         return 2 * sum(map(is_value, texts)) >= len(texts)
 
     def _parsed(self, column: str) -> "pd.Series[float]":
+        import pandas as pd
+
         given = self.frame[column].astype(object)
         is_text = given.map(lambda cell: isinstance(cell, str | bool)).astype(bool)
         text = given[is_text].astype(str).str.normalize("NFKC").str.strip("' \t")
@@ -125,7 +129,9 @@ def _records(lines: Iterable[str], first: int) -> Iterator[tuple[int, str]]:
             yield number, line.rstrip("\r\n")
 
 
-def _parse(file: BinaryIO, dialect: Dialect, name: object) -> pd.DataFrame:
+def _parse(file: BinaryIO, dialect: Dialect, name: object) -> "pd.DataFrame":
+    import pandas as pd
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Table.numbers` settles these
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -151,7 +157,7 @@ def _parse(file: BinaryIO, dialect: Dialect, name: object) -> pd.DataFrame:
             ) from None
 
 
-def _all_full(file: BinaryIO, frame: pd.DataFrame, dialect: Dialect) -> bool:
+def _all_full(file: BinaryIO, frame: "pd.DataFrame", dialect: Dialect) -> bool:
     """Whether the separators add up to whole rows, which spares a look at each line."""
     pieces = (np.frombuffer(piece, np.uint8) for piece in iter(lambda: file.read(2**18), b""))
     count = sum(np.count_nonzero(piece == ord(dialect.separator)) for piece in pieces)
@@ -206,8 +212,10 @@ def _distinct(columns: list[str], name: object) -> list[str]:
     return columns
 
 
-def _tidied(frame: pd.DataFrame, dialect: Dialect, name: object) -> pd.DataFrame:
+def _tidied(frame: "pd.DataFrame", dialect: Dialect, name: object) -> "pd.DataFrame":
     """Without empty margins, blank rows, comments, repeated headers, or a footer."""
+    import pandas as pd
+
     has_header = dialect.columns is not None
     for edge, fewest in ((-1, dialect.used), (0, 1)):  # a last column of "nan" is an unheard beam
         while frame.shape[1] > max(1, fewest) and frame.iloc[:, edge].isna().all():

@@ -4,7 +4,6 @@ import re
 import warnings
 
 import numpy as np
-import pandas as pd
 
 from beamsim.antenna.layout import MAX_BEAMS
 from beamsim.arrays import Ints
@@ -21,6 +20,8 @@ def is_dated(table: Table, column: str) -> bool:
 
 def read_times(table: Table, column: str) -> tuple[Array, str | None]:
     """A column of numbers, dates or times of day, and their unit if it is known."""
+    import pandas as pd
+
     cells = table.frame[column]
     if table.is_numeric(column) or not re.search(r"\d:\d|\d{4}-\d", str(cells.iloc[-1])):
         exact = cells.dtype.kind == "i"  # nanoseconds since 1970 do not fit a float
@@ -48,6 +49,8 @@ def read_times(table: Table, column: str) -> tuple[Array, str | None]:
 
 def labels(table: Table, column: str) -> Array:
     """A column that must be filled in every row, as numbers or as text in lower case."""
+    import pandas as pd
+
     cells = table.frame[column]
     if cells.hasnans:
         raise InputError(
@@ -67,6 +70,8 @@ def labels(table: Table, column: str) -> Array:
 
 def ranks(table: Table, column: str) -> Ints:
     """Each row's rank among a column's labels, with `b2` before `b10`."""
+    import pandas as pd
+
     values = labels(table, column)
     if values.dtype.kind == "i" and names.role(column) == "beam":
         codes = values - values.min()
@@ -82,6 +87,8 @@ def ranks(table: Table, column: str) -> Ints:
 
 def samples_of(counter: Array, passes: Array | None) -> tuple[Ints, Ints]:
     """Each row's sample, in order of pass and then time, and one row of each sample."""
+    import pandas as pd
+
     if not np.isfinite(counter).all():
         raise InputError(
             f"data row {np.argmin(np.isfinite(counter)) + 1} has no time; give every row one"

@@ -4,7 +4,6 @@ from beamsim.antenna.layout import BeamLayout
 from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.formats.deepsense import is_index, read_deepsense
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Cube, Recording
 from beamsim.traces.tables.arrangement import arranged
@@ -23,9 +22,6 @@ from beamsim.traces.tables.shape_checks import may_be_transposed
 
 def read_table(options: TraceOptions) -> Recording:
     """The trace in a text table."""
-    with options.path.open("rb") as file:
-        if is_index(file.read(4096)):
-            return read_deepsense(options)
     table = read_delimited(options.path, options.header)
     columns = list(table.frame.columns)
     named = named_columns(table, options.columns) if options.columns else []
