@@ -82,6 +82,21 @@ class Settings(BaseModel):
         except OSError as error:
             raise InputError(f"cannot use {error.filename}: {error.strerror}") from None
 
+    def is_changed(self, key: str) -> bool:
+        """Whether a key's value differs from its default."""
+        default = type(self).model_fields[key].get_default(call_default_factory=True)
+        return bool(getattr(self, key) != default)
+
+    def lists_every_key(self) -> bool:
+        """Whether every key was given, as in the scenario of a stored result."""
+        return self.model_fields_set == set(type(self).model_fields)
+
+    def chosen_keys(self) -> set[str]:
+        """The keys that a user set. Where every key is listed, only the changed ones count."""
+        if self.lists_every_key():
+            return set(filter(self.is_changed, self.model_fields_set))
+        return self.model_fields_set
+
     def files(self) -> Iterator[Path]:
         """Every file that these settings read."""
         for _, value in self:

@@ -16,7 +16,7 @@ from beamsim.antenna.array import element_gain_db
 from beamsim.antenna.geometry import angles
 from beamsim.channel.tr38901 import tables
 from beamsim.channel.tr38901.cdl import mean_and_spread_deg
-from beamsim.channel.tr38901.clusters import State
+from beamsim.channel.tr38901.clusters import PropagationCondition
 from beamsim.channel.tr38901.pathloss import los_probability, path_loss_db
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams
@@ -164,7 +164,7 @@ def large_scale_parameters(ax=None, sites=3000):
         for name in ("LOS", "NLOS"):
             key = {"scenario": place, "state": name}
             site = Streams(1, "validation", sites)
-            state = State(place, name == "LOS", site, 28, np.array([10, 1.5]))
+            state = PropagationCondition(place, name == "LOS", site, 28, np.array([10, 1.5]))
             normal = np.concatenate(
                 [state.fields.at(np.full(8, n), place_m)[..., :7].copy() for n in range(sites)]
             )

@@ -49,9 +49,10 @@ class PlanarArray(Settings):
         if self.element == "isotropic":
             return np.ones(directions.shape[:-1], directions.dtype)
         x, y, z = components(directions)
-        ahead = (x + 1e-15) / (np.sqrt(x * x + y * y) + 1e-15)  # the offset settles the poles
+        cos_azimuth = (x + 1e-15) / (np.sqrt(x * x + y * y) + 1e-15)  # never 0 / 0 at the poles
         # The pattern is even in azimuth, and arccos takes a third of the time of arctan2.
-        zenith, azimuth = (np.arccos(np.clip(cosine, -1, 1)) for cosine in (z, ahead))
+        zenith = np.arccos(np.clip(z, -1, 1))
+        azimuth = np.arccos(np.clip(cos_azimuth, -1, 1))
         return np.exp(element_gain_db(zenith, azimuth) * (math.log(10) / 20))
 
 
@@ -79,7 +80,7 @@ class BaseStation(PlanarArray):
 
     @property
     def frame(self) -> Floats:
-        """`[3, 3]`: the array's axes in the site."""
+        """`[3, 3]`: the array's local axes, as columns in global coordinates."""
         return orientation(math.radians(self.bearing_deg), math.radians(self.tilt_deg))
 
     def noise_dbm(self, noise_figure_db: float) -> float:

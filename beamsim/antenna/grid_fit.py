@@ -51,9 +51,10 @@ def fit_grid(cosines: Floats, period: float, elements: tuple[int, int] | None) -
 
 def _without_strays(cosines: Floats) -> Floats:
     """The beams in a well-filled row or column, or all of them if few are."""
-    company = (np.abs(cosines[:, None] - cosines[None]) < _SAME).sum(axis=1)  # [beam, axis]
-    fullest = company.max()
-    in_line = (company >= fullest / 2).any(axis=1)
+    # [beam, axis]: the number of beams that share its u, or its v.
+    line_size = (np.abs(cosines[:, None] - cosines[None]) < _SAME).sum(axis=1)
+    fullest = line_size.max()
+    in_line = (line_size >= fullest / 2).any(axis=1)
     if fullest < 4 or in_line.mean() < _LEAST_SHARE:
         return cosines
     return cosines[in_line]

@@ -10,6 +10,7 @@ from beamsim.antenna.grid_fit import fit_grid
 from beamsim.arrays import Bools, Floats, Ints
 
 MAX_BEAMS = 4096
+_ADJACENT_STEPS = 1.25  # allows for an uneven grid, and leaves out diagonals
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +26,7 @@ class BeamLayout:
     u: Floats | None = None  # [beam] direction cosines in the array's frame, where known
     v: Floats | None = None
     parent: Ints | None = None  # [beam]: the wide beam that covers it, or −1
-    transmit_beam: Ints | None = None  # [beam]: the base station's beam, where arms are pairs
+    transmit_beam: Ints | None = None  # [beam]: the base station's beam, where beams are pairs
 
     @classmethod
     def from_shape(cls, *shape: int) -> Self:
@@ -76,6 +77,7 @@ class BeamLayout:
     def adjacent(self) -> Bools:
         """`[beam, beam]`: the servable beams one step from each beam, and always its nearest."""
         others = np.where(self.servable & ~np.eye(self.count, dtype=bool), self.distance, np.inf)
-        near = others <= np.maximum(others.min(axis=1, keepdims=True), 1) * 1.25
+        nearest = others.min(axis=1, keepdims=True)
+        near = others <= np.maximum(nearest, 1) * _ADJACENT_STEPS
         near &= np.isfinite(others)
         return (near | near.T) & self.servable

@@ -26,10 +26,10 @@ class MeasuredBeams:
     def __init__(
         self, array: PlanarArray, azimuth_deg: Floats, elevation_deg: Floats, gain_db: Floats
     ) -> None:
-        self.array, self.is_cut = array, len(elevation_deg) == 1
-        row, column = np.divmod(
-            gain_db.reshape(-1, gain_db.shape[2]).argmax(axis=0), len(azimuth_deg)
-        )
+        self.array = array
+        self.is_cut = len(elevation_deg) == 1
+        peak = gain_db.reshape(-1, gain_db.shape[2]).argmax(axis=0)
+        row, column = np.divmod(peak, len(azimuth_deg))
         self.layout = _layout(azimuth_deg[column], elevation_deg[row], self.is_cut)
         outside_db = gain_db.max(axis=(0, 1)) - UNMEASURED_DB
         if azimuth_deg[0] + 360 - azimuth_deg[-1] <= _CLOSES_DEG:
@@ -39,21 +39,27 @@ class MeasuredBeams:
             azimuth_deg, gain_db = _bordered(azimuth_deg, gain_db, outside_db, axis=1)
         if not self.is_cut:
             elevation_deg, gain_db = _bordered(elevation_deg, gain_db, outside_db, axis=0)
-        self.azimuth_rad, self.elevation_rad = np.radians(azimuth_deg), np.radians(elevation_deg)
+        self.azimuth_rad = np.radians(azimuth_deg)
+        self.elevation_rad = np.radians(elevation_deg)
         self.gain = (10 ** (gain_db / 10)).astype(np.float32)
 
     def response(self, directions: Floats) -> Floats:
-        x, y, z = components(directions)
         if self.is_cut:
-            ahead = np.sqrt(x * x + z * z)
-            gain = self._along_azimuth(0, np.arctan2(y, np.copysign(ahead, x)))
-            upright = vector(np.sqrt(x * x + y * y), np.zeros_like(y), z)
-            boresight = self.array.element_field(np.array([1, 0, 0], np.float32))
-            return np.sqrt(gain) * (self.array.element_field(upright) / boresight)[..., None]
+            return self._response_of_cut(directions)
         zenith, azimuth = angles(directions)
         row, share = _between(self.elevation_rad, np.pi / 2 - zenith)
-        below, above = (self._along_azimuth(each, azimuth) for each in (row, row + 1))
+        below = self._along_azimuth(row, azimuth)
+        above = self._along_azimuth(row + 1, azimuth)
         return np.sqrt((1 - share) * below + share * above)
+
+    def _response_of_cut(self, directions: Floats) -> Floats:
+        x, y, z = components(directions)
+        azimuth_with_same_u = np.arctan2(y, np.copysign(np.sqrt(x * x + z * z), x))
+        gain = self._along_azimuth(0, azimuth_with_same_u)
+        at_azimuth_zero = vector(np.sqrt(x * x + y * y), np.zeros_like(y), z)
+        boresight = self.array.element_field(np.array([1, 0, 0], np.float32))
+        vertical_pattern = self.array.element_field(at_azimuth_zero) / boresight
+        return np.sqrt(gain) * vertical_pattern[..., None]
 
     def _along_azimuth(self, row: Ints | int, azimuth_rad: Floats) -> Floats:
         column, share = _between(self.azimuth_rad, azimuth_rad)
@@ -82,7 +88,8 @@ def _layout(azimuth_deg: Floats, elevation_deg: Floats, is_cut: bool) -> BeamLay
     _, u, v = components(direction(np.radians(90 - elevation_deg), np.radians(azimuth_deg)))
     if not is_cut:
         return BeamLayout.from_directions(u, v)
-    falling = azimuth_deg[: len(u) // 2].sum() > azimuth_deg[::-1][: len(u) // 2].sum()
+    half = len(u) // 2
+    falling = azimuth_deg[:half].sum() > azimuth_deg[::-1][:half].sum()  # with the beam's number
     order = np.argsort(-azimuth_deg if falling else azimuth_deg, kind="stable")
     line = BeamLayout.from_shape(len(u))
     return replace(line, grid=line.grid[np.argsort(order)], u=u, v=np.zeros(len(u)))

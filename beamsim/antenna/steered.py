@@ -1,7 +1,7 @@
 """Beams steered with ideal phase shifters, whose patterns have a quick closed form."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,43 +13,59 @@ from beamsim.arrays import Complexes, Floats, Ints, kernel
 _RAYS_AT_ONCE = 96  # few enough to stay in the nearest cache
 
 
-class SteeredLine:
-    """One axis of an array, on which each beam steers a central run of elements.
+class _FactorInputs(NamedTuple):
+    """What a kernel needs to work out one axis's array factors towards some rays."""
 
-    About the centre of the run, its array factor is the real sum `Σ cos(x·(cosine − aim)) / √n`
-    over the elements' phase slopes x. Expanding the cosine makes that a short Fourier series, which
-    the beams with one aim and one run share.
+    cos: Floats  # [ray]: of the phase across half an element spacing
+    sin: Floats
+    coefficients: Complexes  # [harmonic, factor]
+    factor_of_beam: Ints  # [beam]
+
+
+class SteeredLine:
+    """One axis of an array, on which each beam steers a central subarray.
+
+    About its centre, a subarray of n elements has the real array factor
+    `Σ cos(2π·spacing·m·(cosine − steering)) / √n`, summed over the elements' offsets m. Expanding
+    the cosine makes that a short Fourier series. Beams with the same steering and size share one.
     """
 
-    def __init__(self, elements: int, spacing: float, aim: Floats, active: Ints) -> None:
-        self.elements, self.spacing, self.aim, self.active = elements, spacing, aim, active
-        (aims, runs), series = np.unique([aim, active], axis=1, return_inverse=True)
-        steps = np.arange(elements)[:, None]  # of half an element
-        count = np.where(steps == 0, 1, 2) * ((steps < runs) & ((runs - steps) % 2 == 1))
-        terms = np.exp(1j * np.pi * spacing * steps * aims) * count / np.sqrt(runs)
-        self.terms, self.series = terms.astype(np.complex64), series.astype(np.uint32)
+    def __init__(self, elements: int, spacing: float, steering: Floats, active: Ints) -> None:
+        """`steering` is each beam's direction cosine, and `active` the size of its subarray."""
+        self.elements = elements
+        self.spacing = spacing
+        self.steering = steering
+        self.active = active
+        distinct, factor_of_beam = np.unique([steering, active], axis=1, return_inverse=True)
+        cosines, sizes = distinct
+        harmonic = np.arange(elements)[:, None]  # an offset from the centre, in half spacings
+        has_element = (harmonic < sizes) & ((sizes - harmonic) % 2 == 1)
+        count = np.where(harmonic == 0, 1, 2) * has_element  # one on each side of the centre
+        coefficients = np.exp(1j * np.pi * spacing * harmonic * cosines) * count / np.sqrt(sizes)
+        self.coefficients = coefficients.astype(np.complex64)
+        self.factor_of_beam = factor_of_beam.astype(np.uint32)
 
-    def towards(self, cosine: Floats) -> tuple[Floats, Floats, Complexes, Ints]:
-        """What `_patterns` needs of this line, for some direction cosines."""
+    def towards(self, cosine: Floats) -> _FactorInputs:
+        """This axis, for rays with these direction cosines."""
         phase = (np.pi * self.spacing * cosine).astype(np.float32, copy=False).ravel()
-        return np.cos(phase), np.sin(phase), self.terms, self.series
+        return _FactorInputs(np.cos(phase), np.sin(phase), self.coefficients, self.factor_of_beam)
 
     def weights(self) -> Complexes:
         """`[beam, element]`, each with phase 0 on its first active element."""
         active = self.active[:, None]
-        place = np.arange(self.elements) - (self.elements - active) // 2
-        turns = self.spacing * place * self.aim[:, None]
-        return np.exp(-2j * np.pi * turns) * ((place >= 0) & (place < active)) / np.sqrt(active)
+        index = np.arange(self.elements) - (self.elements - active) // 2  # within the subarray
+        turns = self.spacing * index * self.steering[:, None]
+        return np.exp(-2j * np.pi * turns) * ((index >= 0) & (index < active)) / np.sqrt(active)
 
 
 @dataclass(frozen=True, eq=False)
 class SteeredBeams:
-    """Beams with ideal phase shifters, whose pattern is the product of two lines' patterns."""
+    """Beams whose pattern is the element's, times a horizontal and a vertical array factor."""
 
     array: PlanarArray
     layout: BeamLayout
-    across: SteeredLine
-    upright: SteeredLine
+    horizontal: SteeredLine
+    vertical: SteeredLine
 
     def response(self, directions: Floats) -> Floats:
         element = self.array.element_field(directions)
@@ -57,39 +73,51 @@ class SteeredBeams:
             return element[..., None]
         field = np.empty((element.size, self.layout.count), np.float32)
         _, u, v = components(directions)
-        _patterns(field, element.ravel(), self.across.towards(u), self.upright.towards(v))
+        _fill_fields(field, element.ravel(), self.horizontal.towards(u), self.vertical.towards(v))
         return field.reshape(*element.shape, self.layout.count)
 
     def weights(self) -> Complexes:
         """`[beam, column, row]`, of unit norm. The output is `Σ w·h`, with no conjugate."""
-        return self.across.weights()[:, :, None] * self.upright.weights()[:, None, :]
+        return self.horizontal.weights()[:, :, None] * self.vertical.weights()[:, None, :]
 
 
 @kernel
-def _patterns(out: Floats, element: Floats, across: tuple[Any, ...], up: tuple[Any, ...]) -> None:
-    """Fill `[ray, beam]` with the product of the element's field and two lines' factors."""
-    columns, rows = across[3], up[3]
+def _fill_fields(
+    out: Floats, element: Floats, horizontal: _FactorInputs, vertical: _FactorInputs
+) -> None:
+    """Fill `[ray, beam]` with the product of the element's field and the two array factors."""
+    columns = horizontal.factor_of_beam
+    rows = vertical.factor_of_beam
     for first in range(0, len(out), _RAYS_AT_ONCE):
-        some = slice(first, first + _RAYS_AT_ONCE)
-        scale, part = element[some].astype(np.float32), out[some]
-        wide = _factors(scale, across[0][some], across[1][some], across[2])
-        tall = _factors(np.ones_like(scale), up[0][some], up[1][some], up[2])
+        rays = slice(first, first + _RAYS_AT_ONCE)
+        scale = element[rays].astype(np.float32)
+        part = out[rays]
+        by_column = _array_factors(scale, horizontal, rays)
+        by_row = _array_factors(np.ones_like(scale), vertical, rays)
         for ray in range(len(part)):
             for beam in range(out.shape[1]):
-                part[ray, beam] = wide[columns[beam], ray] * tall[rows[beam], ray]
+                part[ray, beam] = by_column[columns[beam], ray] * by_row[rows[beam], ray]
 
 
 @kernel
-def _factors(real: Floats, cos: Floats, sin: Floats, terms: Complexes) -> Floats:
-    """`[series, ray]`: the sums of `terms[step, series]`, times `real`, which it overwrites."""
-    out, imag = np.zeros((terms.shape[1], len(real)), np.float32), np.zeros_like(real)
-    for step in range(len(terms)):
-        for series in range(len(out)):
-            term = terms[step, series]
+def _array_factors(scale: Floats, axis: _FactorInputs, rays: slice) -> Floats:
+    """`[factor, ray]`: each Fourier series towards some rays, times `scale`, which is used up."""
+    cos = axis.cos[rays]
+    sin = axis.sin[rays]
+    coefficients = axis.coefficients
+    out = np.zeros((coefficients.shape[1], len(scale)), np.float32)
+    # scale · exp(j · harmonic · phase), turned on by one harmonic in each round of the loop.
+    real = scale
+    imag = np.zeros_like(scale)
+    for harmonic in range(len(coefficients)):
+        for factor in range(len(out)):
+            term = coefficients[harmonic, factor]
             if term != 0:
                 for ray in range(len(real)):
-                    out[series, ray] += term.real * real[ray] + term.imag * imag[ray]
+                    out[factor, ray] += term.real * real[ray] + term.imag * imag[ray]
         for ray in range(len(real)):
-            re, im = real[ray], imag[ray]
-            real[ray], imag[ray] = re * cos[ray] - im * sin[ray], re * sin[ray] + im * cos[ray]
+            re = real[ray]
+            im = imag[ray]
+            real[ray] = re * cos[ray] - im * sin[ray]
+            imag[ray] = re * sin[ray] + im * cos[ray]
     return out

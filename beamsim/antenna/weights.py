@@ -21,7 +21,7 @@ def quantised(weights: Complexes, bits: int) -> Complexes:
     return np.abs(weights) * np.exp(1j * step * np.floor(np.angle(weights) / step + 0.5 + 1e-9))
 
 
-def _steering(elements: int, spacing: float, cosine: Floats) -> Complexes:
+def _steering_vector(elements: int, spacing: float, cosine: Floats) -> Complexes:
     """`[..., element]`: the phases along one axis, about its centre."""
     slopes = 2 * np.pi * spacing * (np.arange(elements) - (elements - 1) / 2)
     phase = cosine[..., None] * slopes.astype(cosine.dtype)
@@ -32,29 +32,34 @@ class WeightedBeams:
     """Beams with weights `[beam, column, row]` and the output `Σ w·h`."""
 
     def __init__(self, array: PlanarArray, layout: BeamLayout, weights: Complexes) -> None:
-        self.array, self.layout = array, layout
+        self.array = array
+        self.layout = layout
         self.matrix = weights.reshape(len(weights), -1).T.astype(np.complex64, order="C")
 
     def response(self, directions: Floats) -> Complexes:
         array = self.array
-        across = _steering(array.columns, array.spacing, directions[..., 1])
-        across *= array.element_field(directions)[..., None]
-        upright = _steering(array.rows, array.spacing, directions[..., 2])
-        elements = across[..., :, None] * upright[..., None, :]
+        horizontal = _steering_vector(array.columns, array.spacing, directions[..., 1])
+        horizontal *= array.element_field(directions)[..., None]
+        vertical = _steering_vector(array.rows, array.spacing, directions[..., 2])
+        elements = horizontal[..., :, None] * vertical[..., None, :]
         return elements.reshape(*directions.shape[:-1], -1) @ self.matrix
+
+
+def _searched_cosines(elements: int, spacing: float) -> Floats:
+    """Direction cosines over one period of an axis's array factor."""
+    if elements == 1:
+        return np.zeros(1)
+    steps = PEAK_STEPS * elements
+    return (np.arange(steps) - steps // 2) / (steps * spacing)
 
 
 def peaks(weights: Complexes, array: PlanarArray) -> tuple[Floats, Floats]:
     """The (u, v) at which each beam's array factor is largest, to 1/16 of a beam width."""
-    u, v = (
-        (np.arange(PEAK_STEPS * n) - PEAK_STEPS * n // 2) / (PEAK_STEPS * n * array.spacing)
-        if n > 1
-        else np.zeros(1)
-        for n in (array.columns, array.rows)
-    )
-    across = _steering(array.columns, array.spacing, u)
-    upright = _steering(array.rows, array.spacing, v).T
-    best = [np.abs(across @ beam @ upright).argmax() for beam in weights]
+    u = _searched_cosines(array.columns, array.spacing)
+    v = _searched_cosines(array.rows, array.spacing)
+    horizontal = _steering_vector(array.columns, array.spacing, u)
+    vertical = _steering_vector(array.rows, array.spacing, v).T
+    best = [np.abs(horizontal @ beam @ vertical).argmax() for beam in weights]
     column, row = np.divmod(best, len(v))
     return u[column], v[row]
 

@@ -58,24 +58,26 @@ class ArmsSettings(ChannelSettings):
                 raise InputError("Bernoulli means must lie between 0 and 1")
         return self
 
-    def open(self, world: World) -> "Arms":
+    def open(self, world: World) -> "ArmsSource":
         layout = BeamLayout.from_shape(len(self.segments[0]))
         clock = (world.samples, world.sample_ms / 1e3)
         floor_db = 0.0 if np.min(self.segments) >= 0 and np.max(self.segments) <= 1 else None
         info = SourceInfo(
             world.episodes, 1, *clock, layout, calibrated=False, scale_db=1.0, floor_db=floor_db
         )
-        return Arms(self, world.seed, info)
+        return ArmsSource(self, world.seed, info)
 
 
 @dataclass(frozen=True)
-class Arms:
+class ArmsSource:
     settings: ArmsSettings
     seed: int
     info: SourceInfo
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        settings, arms, sample_s = self.settings, self.info.layout.count, self.info.sample_s
+        settings = self.settings
+        arms = self.info.layout.count
+        sample_s = self.info.sample_s
         streams = Streams(self.seed, "arms", episodes, 1)
         offset = settings.mean_deviation * streams.child("means").normal(1, arms)
         means = (np.array(settings.segments) + offset).astype(np.float32)

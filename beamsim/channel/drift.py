@@ -11,7 +11,7 @@ from beamsim.arrays import Complexes, Floats, kernel
 from beamsim.channel.base import World
 from beamsim.channel.phasor import phasor
 from beamsim.channel.radio import Rays
-from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
+from beamsim.channel.ray_source import ModelDefaults, ModelSettings, RaySource
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Keys, Streams, next_bits, to_normal
 
@@ -33,31 +33,35 @@ class DriftSettings(ModelSettings):
     wander_db: float = Field(
         3.0, ge=0, le=20, description="The standard deviation of each path's power."
     )
-    reflections: int = Field(3, ge=0, le=63, description="Walls, each of which reflects one path.")
+    reflections: int = Field(
+        3, ge=0, le=63, description="WallScene, each of which reflects one path."
+    )
     reflection_loss_db: float = Field(
         7.0, ge=WALL_LOSS_SPREAD_DB, le=100, description="A wall's loss, give or take 3 dB."
     )
 
-    def defaults(self) -> Defaults:
-        return Defaults(power_dbm=5.0, height_m=10.0, update_m=0.25)
+    def defaults(self) -> ModelDefaults:
+        return ModelDefaults(power_dbm=5.0, height_m=10.0, update_m=0.25)
 
     def steady(self) -> Self:
         return super().steady().model_copy(update={"wander_db": 0.0})
 
-    def open(self, world: World) -> Cell:
+    def open(self, world: World) -> RaySource:
         cell = super().open(world)
         still = cell.crowd.speed_mps == 0  # fading comes from motion
-        return Cell(self.model_copy(update={"fading": False}), world) if still else cell
+        return RaySource(self.model_copy(update={"fading": False}), world) if still else cell
 
-    def scene(self, cell: Cell, episodes: range) -> "Walls":
-        return Walls(self, cell, episodes)
+    def scene(self, cell: RaySource, episodes: range) -> "WallScene":
+        return WallScene(self, cell, episodes)
 
 
-class Walls:
+class WallScene:
     """Image sources in vertical walls, which the users of an episode share. Path 0 is direct."""
 
-    def __init__(self, model: DriftSettings, cell: Cell, episodes: range) -> None:
-        self.model, self.cell, self.count = model, cell, model.reflections + 1
+    def __init__(self, model: DriftSettings, cell: RaySource, episodes: range) -> None:
+        self.model = model
+        self.cell = cell
+        self.count = model.reflections + 1
         self.wavenumber = 2 * math.pi / cell.base_station.wavelength_m
         site = Streams(cell.seed, "walls", episodes)
         self.episode = np.repeat(np.arange(len(episodes)), cell.users.count)

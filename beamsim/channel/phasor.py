@@ -19,7 +19,8 @@ def _on_circle(phase_rad: Floats) -> Complexes:
         x = (turns - np.rint(turns)) * (np.pi / 2)
         cos = sin = 1.0
         for n in range(8, 0, -2):
-            cos, sin = 1 - cos * x * x * (1 / (n * n - n)), 1 - sin * x * x * (1 / (n * n + n))
+            cos = 1 - cos * x * x * (1 / (n * n - n))
+            sin = 1 - sin * x * x * (1 / (n * n + n))
         z = complex(cos, sin * x)
         out[k] = (z * z) * (z * z)
     return out

@@ -95,10 +95,14 @@ class Radio:
         wideband: bool = True,
         fading: bool = True,
     ) -> None:
-        self.base_station, self.device, self.fading = base_station, device, fading
-        self.frame, self.device_tilt_rad = base_station.frame, math.radians(device_tilt_deg)
+        self.base_station = base_station
+        self.device = device
+        self.fading = fading
+        self.frame = base_station.frame
+        self.device_tilt_rad = math.radians(device_tilt_deg)
         self.taps_per_s = base_station.bandwidth_mhz * 1e6 if wideband else 0.0
-        self.transmit, self.receive = codebook.build(base_station), device.codebook.build(device)
+        self.transmit = codebook.build(base_station)
+        self.receive = device.codebook.build(device)
         if self.receive.layout.parent is not None:
             raise InputError("users.antenna.codebook cannot have wide beams; remove those keys")
         self.layout = pair_layout(self.transmit.layout, self.receive.layout, device.panels)
@@ -138,7 +142,8 @@ class Radio:
         `4 * links * updates * rays * beams` bytes, so call it on a few links at a time; a link's
         values do not depend, even in rounding, on how links and intervals are split.
         """
-        links, count = len(bearing_rad), rays.amplitude.shape[-1]
+        links = len(bearing_rad)
+        count = rays.amplitude.shape[-1]
         if count > MAX_RAYS:
             raise InputError(f"a link has {count} rays, and the limit is {MAX_RAYS}; keep fewer")
         with _blas().limit(limits=1):  # threads would change the rounding, and gain nothing

@@ -13,7 +13,7 @@ SPECTRUM = 0.98  # the share of the spectrum, by variance, below the finest wave
 _KEPT_SITES = 256
 
 
-class Fields:
+class RandomFields:
     """Unit normal fields, one set for each episode, correlated as `exp(−distance / distance_m)`.
 
     Each is a sum of plane waves with normal coefficients, so it is exactly normal at any place,
@@ -40,14 +40,17 @@ class Fields:
         correlation = np.eye(1) if correlation is None else correlation
         tied = self.weight[:, : len(correlation)]
         self.root = _nearest_root(correlation / (tied.T @ tied))
-        self.site, self.drawn = site, dict[int, Floats]()
+        self.site = site
+        self.drawn = dict[int, Floats]()
 
     def coefficients(self, episode: int) -> Floats:
         """`[wave, cosine or sine, field]`. They are large, so only some are kept."""
         if episode not in self.drawn:
             if len(self.drawn) == _KEPT_SITES:
                 self.drawn.popitem()
-            site, (waves, fields), tied = self.site, self.weight.shape, len(self.root)
+            site = self.site
+            (waves, fields) = self.weight.shape
+            tied = len(self.root)
             alone = site.episodes[episode : episode + 1]
             draws = Streams(site.seed, f"{site.purpose}/waves", alone).normal(waves, 2, fields)[0]
             draws[..., :tied] = draws[..., :tied] @ self.root.T

@@ -41,7 +41,7 @@ class Scene(Protocol):
 
 
 @dataclass(frozen=True)
-class Defaults:
+class ModelDefaults:
     """A model's values for the keys that a scenario leaves unset."""
 
     power_dbm: float
@@ -74,14 +74,14 @@ class ModelSettings(RadioSettings):
     frozen: ClassVar[bool] = False  # the rays' directions never change
     indoors: ClassVar[bool] = False
 
-    def defaults(self) -> Defaults:
+    def defaults(self) -> ModelDefaults:
         raise NotImplementedError
 
-    def scene(self, cell: "Cell", episodes: range) -> Scene:
+    def scene(self, cell: "RaySource", episodes: range) -> Scene:
         """Draw the surroundings of these episodes."""
         raise NotImplementedError
 
-    def budget_db(self, cell: "Cell") -> float:
+    def budget_db(self, cell: "RaySource") -> float:
         """The SNR of a ray of amplitude 1 between isotropic antennas."""
         return cell.power_dbm - cell.base_station.noise_dbm(cell.users.noise_figure_db)
 
@@ -89,16 +89,19 @@ class ModelSettings(RadioSettings):
         """This model with nothing that changes at a fixed place."""
         return self.model_copy(update={"fading": False, "blockage": None})
 
-    def open(self, world: World) -> "Cell":
-        return Cell(self, world)
+    def open(self, world: World) -> "RaySource":
+        return RaySource(self, world)
 
 
-class Cell:
+class RaySource:
     """One base station and its users, on a modelled channel."""
 
     def __init__(self, model: ModelSettings, world: World) -> None:
-        defaults, station = model.defaults(), world.base_station
-        self.model, self.seed, self.sample_s = model, world.seed, world.sample_ms / 1e3
+        defaults = model.defaults()
+        station = world.base_station
+        self.model = model
+        self.seed = world.seed
+        self.sample_s = world.sample_ms / 1e3
         self.base_station: BaseStation = station
         self.power_dbm = defaults.power_dbm if station.power_dbm is None else station.power_dbm
         self.mast_m = np.array([0, 0, station.height_m or defaults.height_m])
@@ -126,14 +129,16 @@ class Cell:
         )
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        move, scene = self.crowd.start(episodes), self.model.scene(self, episodes)
+        move = self.crowd.start(episodes)
+        scene = self.model.scene(self, episodes)
         blocker = self.model.blockage and self.model.blockage.start(
             Streams(self.seed, "blockage", episodes, self.users.count),
             wavelength_m=self.base_station.wavelength_m,
             device_tilt_deg=self.users.tilt_deg,
             indoors=self.model.indoors,
         )
-        total, every = self.info.samples, self.every
+        total = self.info.samples
+        every = self.every
         stride = max(1, block_samples // every) * every
         for first in range(0, total, stride):
             samples = min(stride, total - first)
@@ -144,7 +149,8 @@ class Cell:
                 array[:, :samples].reshape(len(episodes), self.info.users, samples, -1)
                 for array in (*levels, motion.position_m, motion.velocity_mps)
             )
-            time_s, end_s = motion.time_s[:samples], float(motion.time_s[samples])
+            time_s = motion.time_s[:samples]
+            end_s = float(motion.time_s[samples])
             block = Block(time_s, end_s, snr_db, mean_snr_db, position_m, velocity_mps)
             for start in range(0, samples, block_samples):
                 yield block.cut(start, start + block_samples)
@@ -162,11 +168,9 @@ class Cell:
         self, scene: Scene, motion: Motion, every: int, blocker: Blocker | None = None
     ) -> tuple[Floats, Floats]:
         """`snr_db` and `mean_snr_db` as `[link, time, beam]`, at all instants but the last."""
-        links, samples, beams = (
-            len(motion.position_m),
-            len(motion.time_s) - 1,
-            self.info.layout.count,
-        )
+        links = len(motion.position_m)
+        samples = len(motion.time_s) - 1
+        beams = self.info.layout.count
         mean_db = np.empty((links, samples, beams), np.float32)
         snr_db = np.empty_like(mean_db) if self.model.fading else mean_db
         stride, batch = self._tile(scene.count, samples, every)
@@ -187,7 +191,8 @@ class Cell:
 
     def _tile(self, rays: int, samples: int, every: int) -> tuple[int, int]:
         """The samples and links to work on at once, from rough counts of the numbers they need."""
-        beams, transmit = self.info.layout.count, self.radio.transmit.layout.count
+        beams = self.info.layout.count
+        transmit = self.radio.transmit.layout.count
         elements = self.base_station.rows * self.base_station.columns
         update = rays * (16 * beams // transmit + max(transmit, elements))
         sample = beams + (1024 if self.model.blockage else 32)

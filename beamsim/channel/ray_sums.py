@@ -38,11 +38,13 @@ def add_mean(
         gains = gain[min(link, len(gain) - 1)]
         for update in range(samples // every + sides - 1):
             if update == 0 or max(field.shape[1], weight.shape[1]) > 1:
-                fields, weights = _pick(field, link, update), _pick(weight, link, update)
+                fields = _pick(field, link, update)
+                weights = _pick(weight, link, update)
                 power[:] = 0
                 for rx in range(receive):
                     for ray in range(len(cluster)):
-                        scale, group = np.float32(0), cluster[ray]
+                        scale = np.float32(0)
+                        group = cluster[ray]
                         for port in range(weights.shape[1]):
                             w = weights[rx, port, ray]
                             scale += w.real * w.real + w.imag * w.imag
@@ -87,10 +89,14 @@ def add_taps(
         faded = fading[min(link, len(fading) - 1)]
         for update in range(samples // every + sides - 1):
             first = update * every - early
-            low, high = max(-first, 0), min(span, samples - first)
-            fields, weights = _pick(field, link, update), _pick(weight, link, update)
-            taps, ordered = _pick(tap, link, update), _pick(order, link, update)
-            starts, steps = _pick(start, link, update), _pick(step, link, update)
+            low = max(-first, 0)
+            high = min(span, samples - first)
+            fields = _pick(field, link, update)
+            weights = _pick(weight, link, update)
+            taps = _pick(tap, link, update)
+            ordered = _pick(order, link, update)
+            starts = _pick(start, link, update)
+            steps = _pick(step, link, update)
             steps_before = _pick(step, link, max(update - 1, 0))
             n = 0
             for place in range(count):
@@ -107,7 +113,8 @@ def add_taps(
                     for port in range(weights.shape[1]):
                         for k in range(n):
                             z = weights[rx, port, live[k]] * starts[live[k]]
-                            waves[2 * early, k], waves[2 * early + 1, k] = z.real, z.imag
+                            waves[2 * early, k] = z.real
+                            waves[2 * early + 1, k] = z.imag
                         _spin(waves, state, steps, live, early, span, 1)
                         _spin(waves, state, steps_before, live, early, -1, -1)
                         if len(faded):
@@ -117,7 +124,8 @@ def add_taps(
                             share = np.float32(1 - (sides - 1) * abs(t - early) / every)
                             sample = np.uint64(first + t)  # unsigned, so that the loop vectorises
                             for beam in range(beams):
-                                re, im = summed[2 * t, beam], summed[2 * t + 1, beam]
+                                re = summed[2 * t, beam]
+                                im = summed[2 * t + 1, beam]
                                 out[link, sample, rx, beam] += share * (re * re + im * im)
                 n = 0
 
@@ -137,14 +145,19 @@ def _spin(
 ) -> None:
     """Turn the rays on (`way` 1) or back (−1) from sample `now`; sample t is rows 2t and 2t + 1."""
     for k in range(waves.shape[1]):
-        state[0, k], state[1, k] = waves[2 * now, k], waves[2 * now + 1, k]
-        state[2, k], state[3, k] = steps[live[k]].real, np.float32(way) * steps[live[k]].imag
+        state[0, k] = waves[2 * now, k]
+        state[1, k] = waves[2 * now + 1, k]
+        state[2, k] = steps[live[k]].real
+        state[3, k] = np.float32(way) * steps[live[k]].imag
     for t in range(now + way, stop, way):
         for k in range(waves.shape[1]):
-            re, im = state[0, k], state[1, k]
+            re = state[0, k]
+            im = state[1, k]
             re, im = re * state[2, k] - im * state[3, k], re * state[3, k] + im * state[2, k]
-            state[0, k], state[1, k] = re, im
-            waves[2 * t, k], waves[2 * t + 1, k] = re, im
+            state[0, k] = re
+            state[1, k] = im
+            waves[2 * t, k] = re
+            waves[2 * t + 1, k] = im
 
 
 @kernel
@@ -153,6 +166,8 @@ def _fade(
 ) -> None:
     for t in range(low, high):
         for k in range(waves.shape[1]):
-            z, re, im = fading[first + t, cluster[live[k]]], waves[2 * t, k], waves[2 * t + 1, k]
+            z = fading[first + t, cluster[live[k]]]
+            re = waves[2 * t, k]
+            im = waves[2 * t + 1, k]
             waves[2 * t, k] = re * z.real - im * z.imag
             waves[2 * t + 1, k] = re * z.imag + im * z.real

@@ -18,7 +18,7 @@ from beamsim.source import Block
 from beamsim.traces.positions import held, motion
 from beamsim.traces.rays.ray_trace import RayOptions, RayTrace
 from beamsim.traces.rays.readers import read_rays
-from beamsim.traces.time_axis import make_clock
+from beamsim.traces.time_axis import make_time_axis
 
 POWER_DBM = 20.0
 _USER_KEYS = {"antenna", "noise_figure_db", "facing_deg", "tilt_deg", "rotation_deg_s", "count"}
@@ -35,21 +35,23 @@ class RaysSettings(RayOptions, RadioSettings):
 
     kind: str = "rays"
 
-    def open(self, world: World) -> "TracedCell":
-        return TracedCell(read_rays(self), self, world)
+    def open(self, world: World) -> "RayTracedSource":
+        return RayTracedSource(read_rays(self), self, world)
 
 
-class TracedCell:
+class RayTracedSource:
     """One base station and the users of a ray trace. Each step of the trace is one sample."""
 
     def __init__(self, trace: RayTrace, model: RaysSettings, world: World) -> None:
         _refuse_what_the_file_fixes(trace, world)
-        station, users = world.base_station, world.users
+        station = world.base_station
+        users = world.users
         given = {key: getattr(world, key) for key in CLOCK_KEYS & world.model_fields_set}
         count, samples = trace.rays.shape[:2]
         step_s = given["sample_ms"] / 1e3 if "sample_ms" in given else None
-        self.trace, self.carrier_hz = trace, trace.carrier_hz or station.carrier_ghz * 1e9
-        self.clock = make_clock(samples, trace.times, trace.time_unit, step_s, trace.passes)
+        self.trace = trace
+        self.carrier_hz = trace.carrier_hz or station.carrier_ghz * 1e9
+        self.time_axis = make_time_axis(samples, trace.times, trace.time_unit, step_s, trace.passes)
         self.position_m = (
             None if trace.position_m is None else held(trace.position_m, (1, count, samples))
         )
@@ -58,28 +60,30 @@ class TracedCell:
         self.budget_db = power_dbm - station.noise_dbm(users.noise_figure_db)
         self.facing_deg = 0.0 if isinstance(users.facing_deg, str) else users.facing_deg
         self.rotation_deg_s = users.rotation_deg_s
-        played = self.clock.samples_within(given.get("duration_s"))
+        played = self.time_axis.samples_within(given.get("duration_s"))
         info = self.radio.source_info(
-            1, count, played, self.clock.step_s, has_position=self.position_m is not None
+            1, count, played, self.time_axis.step_s, has_position=self.position_m is not None
         )
         has_carrier = trace.carrier_hz is not None or trace.phase_lacks_delay
         self.info = replace(info, carrier_ghz=self.carrier_hz / 1e9 if has_carrier else None)
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        spans = self.clock.spans(slice(0, self.info.samples), block_samples)
-        moves = motion(self.clock, self.position_m, None, episodes, spans)
+        spans = self.time_axis.spans(slice(0, self.info.samples), block_samples)
+        moves = motion(self.time_axis, self.position_m, None, episodes, spans)
         for span, moved in zip(spans, moves, strict=False):
-            yield self.clock.block(span, *self._levels(span), **moved)
+            yield self.time_axis.block(span, *self._levels(span), **moved)
 
     def _levels(self, span: slice) -> tuple[Floats, Floats]:
         """`snr_db` and `mean_snr_db`, worked out a tile at a time."""
-        users, beams, station = self.info.users, self.info.layout.count, self.radio.base_station
+        users = self.info.users
+        beams = self.info.layout.count
+        station = self.radio.base_station
         mean_db = np.empty((1, users, span.stop - span.start, beams), np.float32)
         snr_db = np.empty_like(mean_db) if self.radio.fading else mean_db
         sample_size = self.trace.rays.shape[2] * max(beams, station.rows * station.columns)
         stride = min(max(1, _TILE // sample_size), mean_db.shape[2])
         batch = max(1, _TILE // (sample_size * stride))
-        time_s = self.clock.time_s[span] - self.clock.time_s[0]
+        time_s = self.time_axis.time_s[span] - self.time_axis.time_s[0]
         bearing_rad = np.radians(self.facing_deg + self.rotation_deg_s * time_s)
         for first in range(0, len(time_s), stride):
             for user in range(0, users, batch):
@@ -127,7 +131,8 @@ def _chosen(settings: Settings) -> set[str]:
 
 
 def _refuse_what_the_file_fixes(trace: RayTrace, world: World) -> None:
-    station, users = world.base_station, world.users
+    station = world.base_station
+    users = world.users
     fixed = [f"users.{key}" for key in sorted(_chosen(users) - _USER_KEYS)]
     if station.height_m is not None:
         fixed.append("base_station.height_m")

@@ -30,7 +30,7 @@ class _GridSettings(CodebookSettings):
         """The columns and rows of narrow beams."""
         raise NotImplementedError
 
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
+    def steer(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
         """The grid of narrow beams, with their directions."""
         raise NotImplementedError
 
@@ -41,22 +41,24 @@ class _GridSettings(CodebookSettings):
                 f"wide beams of {self.wide_columns} × {self.wide_rows} do not tile {columns} "
                 f"columns × {rows} rows; choose wide_columns and wide_rows that divide them"
             )
-        narrow, children = columns * rows, self.wide_columns * self.wide_rows
-        check_beams(narrow + (narrow // children if children > 1 else 0))
-        layout = self.aim(array, BeamLayout.from_shape(columns, rows))
+        narrow = columns * rows
+        children = self.wide_columns * self.wide_rows
+        wide = narrow // children if children > 1 else 0
+        check_beams(narrow + wide)
+        layout = self.steer(array, BeamLayout.from_shape(columns, rows))
         # A lone element cannot steer, so along its axis every beam points at boresight.
         if array.columns == 1:
             layout = replace(layout, u=np.zeros(narrow))
         if array.rows == 1:
             layout = replace(layout, v=np.zeros(narrow))
-        if children > 1:
+        if wide:
             layout = self._with_wide_beams(layout, columns, rows)
         assert layout.u is not None and layout.v is not None
         beams = SteeredBeams(
             array,
             layout,
-            _line(array.columns, array.spacing, layout.u, layout, self.wide_columns),
-            _line(array.rows, array.spacing, layout.v, layout, self.wide_rows),
+            horizontal=_line(array.columns, array.spacing, layout.u, layout, self.wide_columns),
+            vertical=_line(array.rows, array.spacing, layout.v, layout, self.wide_rows),
         )
         if self.phase_bits is None:
             return beams
@@ -69,28 +71,29 @@ class _GridSettings(CodebookSettings):
         tile = (narrow.grid // (self.wide_columns, self.wide_rows)).astype(int)
         parent = np.ravel_multi_index(tuple(tile.T), tiles)
 
-        def extended(values: Floats) -> Floats:
+        def with_parents(values: Floats) -> Floats:
+            """The narrow beams' values, and then their mean in each tile."""
             return np.append(values, np.bincount(parent, values) / np.bincount(parent))
 
         return BeamLayout(
-            np.stack([extended(axis) for axis in narrow.grid.T], axis=1),
-            narrow.wrap,
-            extended(narrow.u),
-            extended(narrow.v),
-            np.append(narrow.count + parent, np.full(tiles[0] * tiles[1], -1)),
+            grid=np.stack([with_parents(axis) for axis in narrow.grid.T], axis=1),
+            wrap=narrow.wrap,
+            u=with_parents(narrow.u),
+            v=with_parents(narrow.v),
+            parent=np.append(narrow.count + parent, np.full(tiles[0] * tiles[1], -1)),
         )
 
 
 def _line(
-    elements: int, spacing: float, aim: Floats, layout: BeamLayout, children: int
+    elements: int, spacing: float, steering: Floats, layout: BeamLayout, children: int
 ) -> SteeredLine:
     """Narrow beams use every element; a wide one uses as many as make it span its children."""
     active = np.full(layout.count, elements)
     if layout.parent is not None and children > 1:
         for wide in np.flatnonzero(~layout.servable):
-            span = np.ptp(aim[layout.parent == wide]) * children / (children - 1)
+            span = np.ptp(steering[layout.parent == wide]) * children / (children - 1)
             active[wide] = np.clip(round(1 / max(spacing * span, 1e-9)), 1, elements)
-    return SteeredLine(elements, spacing, aim, active)
+    return SteeredLine(elements, spacing, steering, active)
 
 
 class DftSettings(_GridSettings):
@@ -102,10 +105,11 @@ class DftSettings(_GridSettings):
     )
 
     def shape(self, array: PlanarArray) -> tuple[int, int]:
-        columns, rows = (n * self.oversampling if n > 1 else 1 for n in (array.columns, array.rows))
+        columns = array.columns * self.oversampling if array.columns > 1 else 1
+        rows = array.rows * self.oversampling if array.rows > 1 else 1
         return columns, rows
 
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
+    def steer(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
         shape = np.array(self.shape(array))
         u, v = ((2 * grid.grid / shape - 1) / (2 * array.spacing)).T
         return replace(grid, wrap=np.where(shape > 1, shape, 0.0), u=u, v=v)
@@ -131,7 +135,7 @@ class SectorSettings(_GridSettings):
     def shape(self, array: PlanarArray) -> tuple[int, int]:
         return self.columns, self.rows
 
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
+    def steer(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
         across, up = ((grid.grid + 0.5) / self.shape(array)).T
         azimuth = np.radians(min(self.azimuth_deg) + across * np.ptp(self.azimuth_deg))
         zenith = np.radians(max(self.zenith_deg) - up * np.ptp(self.zenith_deg))

@@ -17,7 +17,7 @@ from beamsim.traces import names
 from beamsim.traces.formats.array_files import is_array_file
 from beamsim.traces.formats.numbered import one_array, stacked
 from beamsim.traces.limits import parsing
-from beamsim.traces.playback import Scale
+from beamsim.traces.playback import LevelScale
 from beamsim.traces.tables.columns import beam_columns
 from beamsim.traces.tables.delimited import read_delimited
 
@@ -49,7 +49,7 @@ class MeasuredCodebookSettings(CodebookSettings):
 
     def build(self, array: PlanarArray) -> Codebook:
         for key in ("rows", "columns", "spacing"):
-            if getattr(array, key) != type(array).model_fields[key].default:
+            if array.is_changed(key):
                 raise InputError(f"'{key}' has no effect on measured patterns; remove it")
         if (self.units == "dbi") != (self.peak_dbi is None):
             raise InputError("give peak_dbi with relative units (db or linear), and only then")
@@ -60,15 +60,23 @@ class MeasuredCodebookSettings(CodebookSettings):
             raise InputError("give azimuth_deg once: as a column, or as the key [first, last]")
         if self.azimuth_deg is not None:
             angle_deg["azimuth"] = np.linspace(*self.azimuth_deg, len(values))
-        gain_db = Scale(linear=self.units == "linear").to_db(values)[0]
+        elevation_deg = angle_deg.get("elevation", np.zeros(len(values)))
+        azimuths, elevations, gain_db = _on_grid(
+            angle_deg["azimuth"], elevation_deg, self._gain_dbi(values)
+        )
+        return MeasuredBeams(array, azimuths, elevations, gain_db)
+
+    def _gain_dbi(self, values: Floats) -> Floats:
+        """The file's values as gains. A missing one takes the lowest."""
+        gain_db, _ = LevelScale(linear=self.units == "linear").to_db(values)
         if np.isnan(gain_db).all():
             raise InputError(f"{self.file} holds no gains")
         gain_db = np.where(np.isnan(gain_db), np.nanmin(gain_db), gain_db)
-        gain_db += 0 if self.peak_dbi is None else self.peak_dbi - gain_db.max()
+        if self.peak_dbi is not None:
+            gain_db += self.peak_dbi - gain_db.max()
         if gain_db.max() > 100:
             raise InputError(f"{self.file} holds a gain of {gain_db.max():g} dBi; check 'units'")
-        elevation_deg = angle_deg.get("elevation", np.zeros(len(values)))
-        return MeasuredBeams(array, *_on_grid(angle_deg["azimuth"], elevation_deg, gain_db))
+        return gain_db
 
     def _read(self) -> tuple[Floats, dict[str, Floats]]:
         """`[angle, beam]`, and whichever angles the file gives."""
@@ -78,13 +86,15 @@ class MeasuredCodebookSettings(CodebookSettings):
                 self._refuse("axes", "a folder with a file for each beam")
             return stacked(self.file, self.variable).T, {}
         if is_array_file(self.file):
-            values, angle_deg = np.atleast_2d(one_array(self.file, self.variable).squeeze()), {}
+            values = np.atleast_2d(one_array(self.file, self.variable).squeeze())
+            angle_deg = {}
         else:
             self._refuse("variable", "a table")
             values, angle_deg = _table(self.file)
             if angle_deg and self.axes != "angle,beam":
                 self._refuse("axes", "a table with a column of angles")
-        if values.ndim != 2 or (self.axes is None and not angle_deg and len(set(values.shape)) < 2):
+        could_be_either = self.axes is None and not angle_deg and len(set(values.shape)) < 2
+        if values.ndim != 2 or could_be_either:
             raise InputError(
                 f"{self.file} has shape {values.shape}; give it two axes, and name them in 'axes'"
             )
@@ -97,11 +107,14 @@ class MeasuredCodebookSettings(CodebookSettings):
 
 
 def _table(file: Path) -> tuple[Floats, dict[str, Floats]]:
+    """A text table's gains `[angle, beam]`, and its columns of angles."""
     table = read_delimited(file)
-    angle_deg, free = {}, []
+    angle_deg = {}
+    free = []
     for column in table.frame.columns:
         word = names.words(column)
-        if angle := next((key for key, rule in _ANGLES.items() if re.fullmatch(rule, word)), None):
+        angle = next((key for key, rule in _ANGLES.items() if re.fullmatch(rule, word)), None)
+        if angle:
             values = table.numbers([column])[:, 0]
             angle_deg[angle] = np.degrees(values) if word.endswith("rad") else values
         elif any(re.fullmatch(rule, f"{word}_deg") for rule in _ANGLES.values()):
@@ -119,9 +132,8 @@ def _on_grid(
         raise InputError("each row needs an azimuth within ±360° and an elevation within ±90°")
     azimuths, column = np.unique(((azimuth_deg + 180) % 360 - 180).round(6), return_inverse=True)
     elevations, row = np.unique(elevation_deg.round(6), return_inverse=True)
-    if len(azimuths) < 2 or len(set(zip(row, column, strict=True))) < len(azimuths) * len(
-        elevations
-    ):
+    given_pairs = set(zip(row, column, strict=True))
+    if len(azimuths) < 2 or len(given_pairs) < len(azimuths) * len(elevations):
         raise InputError("the patterns need two or more azimuths, the same ones at each elevation")
     grid = np.empty((len(elevations), len(azimuths), gain_db.shape[1]))
     grid[row, column] = gain_db

@@ -81,6 +81,7 @@ def _read_text(path: Path) -> Complexes:
     columns = [c for c in table.frame if table.is_numeric(c) and names.role(c) not in labels]
     cells = table.frame[columns].to_numpy(object)
     weights = np.vectorize(_complex, [complex])(cells)
+    # The cells with no imaginary part are read, or refused, as any other table's are.
     rest = pd.DataFrame(np.where(np.isnan(weights), cells, 0.0), columns=columns).infer_objects()
     return np.where(np.isnan(weights), replace(table, frame=rest).numbers(columns), weights)
 

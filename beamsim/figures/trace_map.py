@@ -45,7 +45,7 @@ def trace_map(source: TraceSource, title: str) -> Figure:
     dots: dict[str, Any] = {"linestyle": "", "marker": ".", "color": _BEST, "markeredgewidth": 0}
     ax.plot((rows + 0.5) * stride, best, markersize=size, **dots)
     keys: list[Line2D | Patch] = [Line2D([], [], markersize=10, label="best beam", **dots)]
-    if 1 < len(starts := source.clock.starts) <= MOST_PASS_MARKS:
+    if 1 < len(starts := source.time_axis.starts) <= MOST_PASS_MARKS:
         ticks: dict[str, Any] = {"linestyle": "", "marker": "v", "color": "black", "markersize": 3}
         edge = ax.get_xaxis_transform()
         keys += ax.plot(
@@ -61,7 +61,7 @@ def trace_map(source: TraceSource, title: str) -> Figure:
     figure.legend(handles=keys, loc="outside lower right", ncols=3, frameon=False)
     ax.set_title(plain(title), loc="left", pad=10)
     ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    period = f"{'' if source.clock.even else 'about '}{source.info.sample_s * 1e3:g} ms each"
+    period = f"{'' if source.time_axis.even else 'about '}{source.info.sample_s * 1e3:g} ms each"
     ax.set(xlabel=f"Row ({period})", ylabel="Beam", xlim=(0, samples))
     return figure
 

@@ -8,8 +8,8 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion, Track
-from beamsim.mobility.recorded import Follower, Trajectories
-from beamsim.mobility.routes import Line, Road, StreetGrid, Waypoints, uniform
+from beamsim.mobility.recorded import RecordedTrack, Trajectories
+from beamsim.mobility.routes import Road, StraightLine, StreetGrid, Waypoints, uniform
 from beamsim.mobility.users import Users
 from beamsim.streams import Streams
 
@@ -22,7 +22,9 @@ class Crowd:
     def __init__(
         self, users: Users, seed: int, duration_s: float, recorded: Trajectories | None = None
     ) -> None:
-        self.users, self.seed, self.recorded = users, seed, recorded
+        self.users = users
+        self.seed = seed
+        self.recorded = recorded
         self.area_m = np.array([users.x_m, users.y_m], float).T  # [lowest or highest, x or y]
         self.speed_mps = 0.0 if users.mobility == "static" else users.speed_mps or 0.0
         self.reach_m = self.area_m  # the box that no user leaves
@@ -31,21 +33,9 @@ class Crowd:
             self.speed_mps = recorded.top_speed_mps
             self.area_m = self.reach_m = recorded.area_m
         elif users.mobility == "line":
-            headings = np.arange(4) * 90.0 if users.heading_deg == "random" else [users.heading_deg]
-            travel_m = self.speed_mps * duration_s * _unit(np.radians(np.array(headings)))
-            self.reach_m = self.area_m + np.array(
-                [travel_m.min(axis=0, initial=0), travel_m.max(axis=0, initial=0)]
-            )
+            self.reach_m = _reach_of_lines(users, self.area_m, self.speed_mps * duration_s)
         elif self.speed_mps:
-            x_m, y_m = np.ptp(self.area_m, axis=0)
-            room_m = {"waypoint": max(x_m, y_m), "grid": min(x_m, y_m)}.get(
-                str(users.mobility), y_m
-            )
-            if room_m < _SMALLEST_SIDE_M:
-                raise InputError(
-                    f"an area of {x_m:g} × {y_m:g} m leaves no room for the mobility "
-                    f"'{users.mobility}'; widen users.x_m and users.y_m, or choose 'static'"
-                )
+            _check_room(users, self.area_m)
 
     def start(self, episodes: range) -> Callable[[Floats], Motion]:
         """The links' motion, episode by episode, as a function of times that never go back."""
@@ -57,7 +47,8 @@ class Crowd:
             facing_rad[:] = math.radians(users.facing_deg)
 
         def motion(time_s: Floats) -> Motion:
-            position_m, velocity_mps = np.zeros((2, len(facing_rad), len(time_s), 3))
+            position_m = np.zeros((len(facing_rad), len(time_s), 3))
+            velocity_mps = np.zeros_like(position_m)
             position_m[..., :2], velocity_mps[..., :2] = track.at(time_s)
             position_m[..., 2] = users.height_m
             bearing_rad = facing_rad
@@ -69,9 +60,11 @@ class Crowd:
         return motion
 
     def _track(self, streams: Streams) -> Track:
-        users, area_m, speed_mps = self.users, self.area_m, self.speed_mps
+        users = self.users
+        area_m = self.area_m
+        speed_mps = self.speed_mps
         if self.recorded is not None:
-            return Follower(self.recorded, len(streams.episodes))
+            return RecordedTrack(self.recorded, len(streams.episodes))
         if users.mobility in ("street", "highway") and np.ptp(area_m[:, 1]):
             return Road(streams, area_m, speed_mps, highway=users.mobility == "highway")
         if users.mobility == "grid" and np.ptp(area_m, axis=0).all():
@@ -83,10 +76,34 @@ class Crowd:
         heading_rad = 2 * np.pi * uniform(streams, 1)[:, 0]
         if isinstance(users.heading_deg, float):
             heading_rad[:] = math.radians(users.heading_deg)
-        return Line(start_m, speed_mps * _unit(heading_rad))
+        return StraightLine(start_m, speed_mps * _unit_vector(heading_rad))
+
+
+def _reach_of_lines(users: Users, area_m: Floats, distance_m: float) -> Floats:
+    """The area, widened by the distance that users on straight lines travel."""
+    headings_deg = np.arange(4) * 90.0 if users.heading_deg == "random" else [users.heading_deg]
+    travel_m = distance_m * _unit_vector(np.radians(np.array(headings_deg)))
+    return area_m + np.array([travel_m.min(axis=0, initial=0), travel_m.max(axis=0, initial=0)])
+
+
+def _check_room(users: Users, area_m: Floats) -> None:
+    """Refuse an area that is too small to move in."""
+    x_m, y_m = np.ptp(area_m, axis=0)
+    if users.mobility == "waypoint":
+        room_m = max(x_m, y_m)
+    elif users.mobility == "grid":
+        room_m = min(x_m, y_m)
+    else:
+        room_m = y_m  # roads run along y
+    if room_m < _SMALLEST_SIDE_M:
+        raise InputError(
+            f"an area of {x_m:g} × {y_m:g} m leaves no room for the mobility "
+            f"'{users.mobility}'; widen users.x_m and users.y_m, or choose 'static'"
+        )
 
 
 def _check_cover(recorded: Trajectories, users: Users, duration_s: float) -> None:
+    """Refuse trajectories that lack some of the users, or some of the episode."""
     if len(recorded) != users.count:
         raise InputError(
             f"{users.file} has {len(recorded)} users, not {users.count}; set users.count = "
@@ -99,5 +116,5 @@ def _check_cover(recorded: Trajectories, users: Users, duration_s: float) -> Non
         )
 
 
-def _unit(heading_rad: Floats) -> Floats:
+def _unit_vector(heading_rad: Floats) -> Floats:
     return np.stack([np.cos(heading_rad), np.sin(heading_rad)], axis=-1)

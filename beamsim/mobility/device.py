@@ -33,7 +33,9 @@ class Device(PlanarArray):
             return data
         given = {normalised(key): value for key, value in data.items()}
         lone = all(str(given.get(key, 1)) == "1" for key in ("rows", "columns", "panels"))
-        return data if lone or "element" in given else {**data, "element": "tr38901"}
+        if lone or "element" in given:
+            return data
+        return {**data, "element": "tr38901"}
 
     @property
     def slants_rad(self) -> tuple[float, ...]:
@@ -54,18 +56,22 @@ def pair_layout(transmit: BeamLayout, panel: BeamLayout, panels: int) -> BeamLay
     if receive == 1:
         return transmit
     check_beams(transmit.count * receive, f"the set of {transmit.count} × {receive} beam pairs")
-    grid, wrap = np.tile(panel.grid, (panels, 1)), panel.wrap.copy()
+    grid = np.tile(panel.grid, (panels, 1))
+    wrap = panel.wrap.copy()
     if panels > 1:
         width = np.ptp(panel.grid[:, 0]) + 1
         grid[:, 0] += width * np.repeat(np.arange(panels), panel.count)
         wrap[0] = width * panels
-    sent, received = np.divmod(np.arange(transmit.count * receive), receive)
-    parent = None if transmit.parent is None else transmit.parent[sent]
+    tx_beam, rx_beam = np.divmod(np.arange(transmit.count * receive), receive)
+    parent = None
+    if transmit.parent is not None:
+        wide_beam = transmit.parent[tx_beam]
+        parent = np.where(wide_beam < 0, -1, wide_beam * receive + rx_beam)
     return BeamLayout(
-        np.hstack([transmit.grid[sent], grid[received]]),
-        np.concatenate([transmit.wrap, wrap]),
-        None if transmit.u is None else transmit.u[sent],
-        None if transmit.v is None else transmit.v[sent],
-        None if parent is None else np.where(parent < 0, -1, parent * receive + received),
-        sent,
+        grid=np.hstack([transmit.grid[tx_beam], grid[rx_beam]]),
+        wrap=np.concatenate([transmit.wrap, wrap]),
+        u=None if transmit.u is None else transmit.u[tx_beam],
+        v=None if transmit.v is None else transmit.v[tx_beam],
+        parent=parent,
+        transmit_beam=tx_beam,
     )

@@ -17,8 +17,12 @@ class Motion:
 
     def select(self, links: slice = slice(None), times: slice = slice(None)) -> Self:
         """Some links and instants, as views."""
-        arrays = (self.position_m, self.velocity_mps, self.bearing_rad)
-        return type(self)(self.time_s[times], *(array[links, times] for array in arrays))
+        return type(self)(
+            time_s=self.time_s[times],
+            position_m=self.position_m[links, times],
+            velocity_mps=self.velocity_mps[links, times],
+            bearing_rad=self.bearing_rad[links, times],
+        )
 
 
 class Track(Protocol):

@@ -8,11 +8,12 @@ from beamsim.streams import Keys, Streams, bits_at, to_uniform
 LANE_M = 3.5
 
 
-class Line:
+class StraightLine:
     """Each user keeps one velocity for good."""
 
     def __init__(self, start_m: Floats, velocity_mps: Floats) -> None:
-        self.start_m, self.velocity_mps = start_m[:, None], velocity_mps[:, None]
+        self.start_m = start_m[:, None]
+        self.velocity_mps = velocity_mps[:, None]
 
     def at(self, time_s: Floats) -> tuple[Floats, Floats]:
         position_m = self.start_m + self.velocity_mps * time_s[:, None]
@@ -24,7 +25,9 @@ class Route:
 
     def __init__(self, streams: Streams, start_m: Floats, end_m: Floats, speed_mps: Floats) -> None:
         self.keys = streams.child("corners").keys
-        self.start_m, self.end_m, self.speed_mps = start_m, end_m, speed_mps
+        self.start_m = start_m
+        self.end_m = end_m
+        self.speed_mps = speed_mps
         self.leg = np.zeros(len(start_m), np.int64)
         self.done_m = np.zeros(len(start_m))  # the length of the earlier legs
 
@@ -34,12 +37,14 @@ class Route:
 
     def at(self, time_s: Floats) -> tuple[Floats, Floats]:
         travelled_m = self.speed_mps[:, None] * time_s
-        position_m, velocity_mps = np.empty((2, *travelled_m.shape, 2))
+        position_m = np.empty((*travelled_m.shape, 2))
+        velocity_mps = np.empty_like(position_m)
         links = np.arange(len(travelled_m))
-        while len(links):
-            start_m, done_m = self.start_m[links], self.done_m[links]
+        while len(links):  # those that have not yet reached the last instant, one leg at a time
+            start_m = self.start_m[links]
+            done_m = self.done_m[links]
             step_m = self.end_m[links] - start_m
-            length_m = np.hypot(*step_m.T)
+            length_m = np.hypot(step_m[:, 0], step_m[:, 1])
             heading = step_m / np.maximum(length_m, 1e-12)[:, None]
             along_m = travelled_m[links] - done_m[:, None]
             row, time = np.nonzero(along_m >= 0)  # later legs overwrite what lies past this one
@@ -48,7 +53,8 @@ class Route:
             over = travelled_m[links, -1] >= done_m + length_m
             links = links[over]
             corner_m = self.corner(links, _draws(self.keys[links], self.leg[links]))
-            self.start_m[links], self.end_m[links] = self.end_m[links], corner_m
+            self.start_m[links] = self.end_m[links]
+            self.end_m[links] = corner_m
             self.done_m[links] += length_m[over]
             self.leg[links] += 1
         return position_m, velocity_mps
@@ -58,8 +64,10 @@ class Waypoints(Route):
     """From one uniformly drawn point of the area to the next."""
 
     def __init__(self, streams: Streams, area_m: Floats, speed_mps: float) -> None:
-        self.low_m, self.size_m = area_m[0], area_m[1] - area_m[0]
-        start_m, end_m = (self.low_m + self.size_m * uniform(streams, 2) for _ in range(2))
+        self.low_m = area_m[0]
+        self.size_m = area_m[1] - area_m[0]
+        start_m = self.low_m + self.size_m * uniform(streams, 2)
+        end_m = self.low_m + self.size_m * uniform(streams, 2)
         super().__init__(streams, start_m, end_m, np.full(len(start_m), speed_mps))
 
     def corner(self, links: Ints, draws: Floats) -> Floats:
@@ -74,13 +82,15 @@ class Road(Route):
     """
 
     def __init__(self, streams: Streams, area_m: Floats, speed_mps: float, highway: bool) -> None:
-        self.centre_m, (half_width_m, half_length_m) = area_m.mean(0), np.ptp(area_m, axis=0) / 2
+        self.centre_m = area_m.mean(0)
+        (half_width_m, half_length_m) = np.ptp(area_m, axis=0) / 2
         offset, along, side = uniform(streams, 3).T
         speeds_mps = np.full(len(offset), speed_mps)
         if highway:
             lanes = max(1, int(half_width_m / LANE_M))
             lane = np.floor(offset * lanes)
-            offset, speeds_mps = (lane + 0.5) / lanes, speeds_mps * (1 - 0.3 * lane / lanes)
+            offset = (lane + 0.5) / lanes
+            speeds_mps = speeds_mps * (1 - 0.3 * lane / lanes)
         side = np.where(side < 0.5, 1, -1)
         x_m = side * offset * half_width_m
         start_m = self.centre_m + np.stack([x_m, (2 * along - 1) * half_length_m], axis=1)
@@ -88,6 +98,7 @@ class Road(Route):
         super().__init__(streams, start_m, end_m, speeds_mps)
 
     def corner(self, links: Ints, draws: Floats) -> Floats:
+        # Even legs are followed by a crossing of the road, and odd ones by a drive along it.
         mirror = np.where(self.leg[links, None] % 2 == 0, (-1, 1), (1, -1))
         return self.centre_m + (self.end_m[links] - self.centre_m) * mirror
 
@@ -118,8 +129,9 @@ class StreetGrid(Route):
         left = ahead[:, ::-1] * (-1, 1)
         options = np.stack([ahead, left, -left], axis=1)
         target = self.crossing[links, None] + options
-        odds = np.cumsum(((target >= 0) & (target <= self.blocks)).all(-1) * (2, 1, 1), axis=1)
-        choice = (draws[:, :1] * odds[:, -1:] >= odds).sum(axis=1)
+        inside = ((target >= 0) & (target <= self.blocks)).all(-1)
+        cumulative_odds = np.cumsum(inside * (2, 1, 1), axis=1)
+        choice = (draws[:, :1] * cumulative_odds[:, -1:] >= cumulative_odds).sum(axis=1)
         self.heading[links] = options[np.arange(len(links)), choice]
         self.crossing[links] += self.heading[links]
         return self.low_m + self.crossing[links] * self.block_m
@@ -132,6 +144,7 @@ def uniform(streams: Streams, count: int) -> Floats:
 
 @kernel
 def _draws(keys: Keys, legs: Ints) -> Floats:
+    """`[link, 2]`: uniform draws that depend only on the link and the number of its leg."""
     out = np.empty((len(keys), 2))
     for link in range(len(keys)):
         for column in range(2):

@@ -16,13 +16,15 @@ def _as_span(value: Any) -> Any:
     return (value, value) if isinstance(value, int | float) else value
 
 
-_Place = Annotated[float, Field(ge=-1e5, le=1e5)]
+_Coordinate = Annotated[float, Field(ge=-1e5, le=1e5)]
 _Span = Annotated[
-    tuple[_Place, _Place], BeforeValidator(_as_span), AfterValidator(lambda v: (min(v), max(v)))
+    tuple[_Coordinate, _Coordinate],
+    BeforeValidator(_as_span),
+    AfterValidator(lambda v: (min(v), max(v))),
 ]
 _Azimuth = Annotated[float, Field(ge=-360, le=360)]
 
-_OWN_KEYS = {
+_MOBILITIES_USING = {
     "speed_mps": ("line", "street", "highway", "waypoint", "grid"),
     "x_m": ("static", "line", "street", "highway", "waypoint", "grid"),
     "y_m": ("static", "line", "street", "highway", "waypoint", "grid"),
@@ -69,7 +71,7 @@ class Users(Settings):
     def with_defaults(self, defaults: dict[str, Any]) -> Self:
         """Fill the unset keys, after refusing any that this kind of mobility would ignore."""
         mobility = self.mobility or ("file" if self.file else defaults["mobility"])
-        for key, kinds in _OWN_KEYS.items():
+        for key, kinds in _MOBILITIES_USING.items():
             still = key == "speed_mps" and mobility == "static" and not self.speed_mps
             if getattr(self, key) is not None and mobility not in kinds and not still:
                 raise InputError(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from beamsim.channel.ray_source import Cell, ModelSettings
+from beamsim.channel.ray_source import ModelSettings, RaySource
 from beamsim.errors import InputError
 from beamsim.files import StrPath, save_figure, users_paths
 from beamsim.outputs import figure_output
@@ -74,7 +74,7 @@ def plot_map(
     return _save(draw, output, "map", scenario, settings, force)
 
 
-def _grid(cell: Cell) -> list[np.ndarray[Any, Any]]:
+def _grid(cell: RaySource) -> list[np.ndarray[Any, Any]]:
     """Evenly spaced x and y over the ground that users can reach, and a metre around it."""
     low_m, high_m = cell.crowd.reach_m + np.array([[-1.0], [1.0]])
     step_m = np.sqrt(np.prod(high_m - low_m) / MAP_POINTS)

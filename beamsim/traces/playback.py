@@ -12,7 +12,7 @@ from beamsim.errors import InputError
 from beamsim.source import Block, SourceInfo
 from beamsim.traces.positions import motion
 from beamsim.traces.recording import Array, Cube
-from beamsim.traces.time_axis import Clock
+from beamsim.traces.time_axis import TimeAxis
 
 MAX_LEVEL_DB = 1e5
 _SLAB_VALUES = 2**22  # the most that is read beyond what a Block needs
@@ -20,7 +20,7 @@ _RUN_VALUES = 2**14  # HDF5 reads 64 kB at a time, however little of it is wante
 
 
 @dataclass(frozen=True)
-class Scale:
+class LevelScale:
     """From a file's numbers to levels in dB."""
 
     linear: bool = False
@@ -63,8 +63,8 @@ class TraceSource:
     """A source that reads its Blocks from a trace. `notes` says how the file was understood."""
 
     info: SourceInfo
-    clock: Clock
-    scale: Scale
+    time_axis: TimeAxis
+    scale: LevelScale
     levels: Cube
     mean: Cube | None = None
     position_m: Cube | None = None
@@ -98,13 +98,13 @@ class TraceSource:
         )
         levels = self.levels.slabs(episodes, slabs)
         means = self.mean.slabs(episodes, slabs) if self.mean else repeat(None)
-        moves = motion(self.clock, self.position_m, self.velocity_mps, episodes, slabs)
+        moves = motion(self.time_axis, self.position_m, self.velocity_mps, episodes, slabs)
         for slab, level, mean, moved in zip(slabs, levels, means, moves, strict=False):
-            for span in self.clock.spans(slab, block_samples):
+            for span in self.time_axis.spans(slab, block_samples):
                 cut = np.s_[:, :, span.start - slab.start : span.stop - slab.start]
                 snr = self.scale.to_db(level[cut])
                 average = snr if mean is None else self.scale.to_db(mean[cut])
-                yield self.clock.block(
+                yield self.time_axis.block(
                     span,
                     snr[0],
                     average[0],

@@ -8,7 +8,7 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.traces.recording import AXES, Array, Cube, loaded
-from beamsim.traces.time_axis import Clock
+from beamsim.traces.time_axis import TimeAxis
 
 MAX_POSITION_M = 1e9
 _LEAP_DEG = 0.004  # over 400 m from one sample to the next
@@ -51,7 +51,7 @@ def local_metres(latlon: Cube) -> Cube:
 
 
 def motion(
-    clock: Clock,
+    time_axis: TimeAxis,
     position_m: Cube | None,
     velocity_mps: Cube | None,
     episodes: range,
@@ -70,8 +70,8 @@ def motion(
     for span, position, velocity in zip(spans, positions, stored, strict=False):
         if velocity is None:
             rows = np.arange(span.start, span.stop)
-            step_s = clock.time_s[rows] - clock.time_s[rows - 1]
-            step_s[np.isin(rows, clock.starts)] = np.inf
+            step_s = time_axis.time_s[rows] - time_axis.time_s[rows - 1]
+            step_s[np.isin(rows, time_axis.starts)] = np.inf
             first = position[:, :, :1] if before is None else before
             velocity = np.diff(position, axis=2, prepend=first) / step_s[:, None]
             before = position[:, :, -1:]

@@ -13,12 +13,12 @@ from beamsim.source import SourceInfo
 from beamsim.traces.formats.array_files import is_array_file, read_variables
 from beamsim.traces.limits import MAX_LINKS, MAX_SAMPLES, parsing
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.playback import Scale, TraceSource
+from beamsim.traces.playback import LevelScale, TraceSource
 from beamsim.traces.positions import held, local_metres
 from beamsim.traces.readers import read_recording
 from beamsim.traces.recording import Array, Cube, Recording, loaded
 from beamsim.traces.tables.side_table import read_columns
-from beamsim.traces.time_axis import Clock, make_clock
+from beamsim.traces.time_axis import TimeAxis, make_time_axis
 from beamsim.traces.variables import check_real
 
 
@@ -39,16 +39,16 @@ def open_trace(
             "would add no evidence; leave out 'episodes'"
         )
     scale = _scale(recording, options)
-    clock = _clock(recording, options, sample_ms)
+    time_axis = _time_axis(recording, options, sample_ms)
     position_m = _positions(recording, options)
-    facts: dict[str, Any] = {"calibrated": False, **recording.facts, "sample_s": clock.step_s}
+    facts: dict[str, Any] = {"calibrated": False, **recording.facts, "sample_s": time_axis.step_s}
     unheard_db = facts.pop("unheard_db", None)
     if options.calibrated is not None or options.noise_dbm is not None:
         facts["calibrated"] = options.calibrated is not False
     info = SourceInfo(
         episodes=episodes or stored_episodes,
         users=users,
-        samples=clock.samples_within(duration_s),
+        samples=time_axis.samples_within(duration_s),
         layout=_layout(recording, options),
         has_position=position_m is not None,
         has_means=recording.mean is not None,
@@ -57,7 +57,7 @@ def open_trace(
     )
     return TraceSource(
         info,
-        clock,
+        time_axis,
         scale,
         recording.levels,
         recording.mean,
@@ -83,7 +83,7 @@ def _check_shape(levels: Cube, path: Path) -> None:
             )
 
 
-def _scale(recording: Recording, options: TraceOptions) -> Scale:
+def _scale(recording: Recording, options: TraceOptions) -> LevelScale:
     units = options.units or recording.units
     if units is None:
         raise InputError("the file does not state its units; give --units db, dbm or linear")
@@ -94,10 +94,10 @@ def _scale(recording: Recording, options: TraceOptions) -> Scale:
     if options.calibrated and units == "dbm" and options.noise_dbm is None:
         raise InputError("levels in dBm are not SNR; give the noise power with --noise-dbm")
     missing = options.missing + recording.missing
-    return Scale(units == "linear", missing, -(options.noise_dbm or 0), options.reverse_beams)
+    return LevelScale(units == "linear", missing, -(options.noise_dbm or 0), options.reverse_beams)
 
 
-def _clock(recording: Recording, options: TraceOptions, sample_ms: float | None) -> Clock:
+def _time_axis(recording: Recording, options: TraceOptions, sample_ms: float | None) -> TimeAxis:
     samples = recording.levels.shape[2]
     passes = _side_file(options.passes, "pass") if options.passes else recording.passes
     if passes is not None and options.passes and options.pass_column:
@@ -113,9 +113,9 @@ def _clock(recording: Recording, options: TraceOptions, sample_ms: float | None)
     passes = None if passes is None else passes.ravel()
     stated_s = recording.facts.get("sample_s")
     step_s = sample_ms / 1e3 if sample_ms else stated_s if samples == 1 else None
-    clock = make_clock(samples, recording.times, unit, step_s, passes)
-    exact = stated_s and math.isclose(stated_s, clock.step_s, rel_tol=1e-6)
-    return replace(clock, step_s=stated_s) if stated_s and exact else clock
+    time_axis = make_time_axis(samples, recording.times, unit, step_s, passes)
+    exact = stated_s and math.isclose(stated_s, time_axis.step_s, rel_tol=1e-6)
+    return replace(time_axis, step_s=stated_s) if stated_s and exact else time_axis
 
 
 def _positions(recording: Recording, options: TraceOptions) -> Cube | None:

@@ -15,12 +15,19 @@ def summarise(source: TraceSource) -> dict[str, Any]:
     `gap_db` is what the best single beam loses to each row's best, and `best_beam_lasts_s` is the
     time played, divided by the number of unbroken stretches in which one beam is the best.
     """
-    info, clock = source.info, source.clock
-    beams, servable = info.layout.count, info.layout.servable
-    sum_db, best_db, lowest_db = np.zeros(beams), 0.0, np.inf
-    unheard, stretches, played_s = 0, 0, 0.0
+    info = source.info
+    time_axis = source.time_axis
+    beams = info.layout.count
+    servable = info.layout.servable
+    sum_db = np.zeros(beams)
+    best_db = 0.0
+    lowest_db = np.inf
+    unheard = 0
+    stretches = 0
+    played_s = 0.0
     for episode in range(info.episodes):
-        before, pass_id = np.full((info.users, 1), -1), None
+        before = np.full((info.users, 1), -1)
+        pass_id = None
         for block in source.blocks(
             range(episode, episode + 1), max(1, _BLOCK_VALUES // (info.users * beams))
         ):
@@ -36,7 +43,8 @@ def summarise(source: TraceSource) -> dict[str, Any]:
             first = before if block.pass_id == pass_id else -1
             stretches += int(np.count_nonzero(np.diff(best, prepend=first)))
             played_s += info.users * (block.end_s - block.time_s[0])
-            before, pass_id = best[:, -1:], block.pass_id
+            before = best[:, -1:]
+            pass_id = block.pass_id
     rows = info.episodes * info.users * info.samples
     fixed = int(np.where(servable, sum_db, -np.inf).argmax())
     return {
@@ -45,8 +53,8 @@ def summarise(source: TraceSource) -> dict[str, Any]:
         "episodes": info.episodes,
         "users": info.users,
         "sample_ms": info.sample_s * 1e3,
-        "even": clock.even,
-        "passes": len(clock.starts),
+        "even": time_axis.even,
+        "passes": len(time_axis.starts),
         "missing": unheard,
         "has_position": info.has_position,
         "calibrated": info.calibrated,

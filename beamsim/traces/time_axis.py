@@ -18,7 +18,7 @@ _LONGEST_S = 1e9
 
 
 @dataclass(frozen=True, eq=False)
-class Clock:
+class TimeAxis:
     """When each sample starts, and where the passes begin."""
 
     time_s: Floats
@@ -62,9 +62,9 @@ class Clock:
         return max(1, int(np.searchsorted(self.time_s, self.time_s[0] + duration_s - 1e-9)))
 
 
-def make_clock(
+def make_time_axis(
     samples: int, times: Array | None, unit: str | None, step_s: float | None, passes: Array | None
-) -> Clock:
+) -> TimeAxis:
     """The clock of a trace. `step_s` stands in for times, or a unit, that the file lacks."""
     starts, pass_ids = _runs(passes)
     if times is not None:
@@ -74,7 +74,7 @@ def make_clock(
             raise InputError(
                 "the file states no sample period; give --sample-ms (sample_ms in a scenario)"
             )
-        return Clock(np.arange(samples) * step_s, step_s, starts, pass_ids, even=True)
+        return TimeAxis(np.arange(samples) * step_s, step_s, starts, pass_ids, even=True)
     if unit is None and step_s is None:
         raise InputError("the file's times have no unit; give --time-unit, or --sample-ms")
 
@@ -84,7 +84,7 @@ def make_clock(
     if unit is None:
         if even_s is None:
             raise InputError("the file's times are uneven and have no unit; give --time-unit")
-        return make_clock(samples, None, None, step_s, passes)
+        return make_time_axis(samples, None, None, step_s, passes)
     found_s = even_s or float(f"{median_s:.9g}")
     if step_s is not None and abs(step_s / found_s - 1) > (1e-3 if even_s else 0.05):
         raise InputError(
@@ -101,7 +101,7 @@ def make_clock(
     _lay_end_to_end(time_s, starts, found_s)
     if not even_s and np.diff(time_s).min() < 1e-8:
         raise InputError("two samples are less than 10 ns apart; check the times and --time-unit")
-    return Clock(time_s, found_s, starts, pass_ids, even=even_s is not None)
+    return TimeAxis(time_s, found_s, starts, pass_ids, even=even_s is not None)
 
 
 def _runs(labels: Array | None) -> tuple[Ints, Ints]:
@@ -181,7 +181,8 @@ def _even_step(
     slack_s = min(2 * error_s, median_s / 2) + 1e-6 * median_s
     slack_s += digit_s if digit_s <= median_s / 8 else 0
     lengths = np.diff(starts, append=len(time_s))
-    first, count = int(starts[lengths.argmax()]), int(lengths.max()) - 1
+    first = int(starts[lengths.argmax()])
+    count = int(lengths.max()) - 1
     mean_s = float(time_s[first + count] - time_s[first]) / count
     if not mean_s > 1e-30:
         return None

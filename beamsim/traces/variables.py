@@ -151,7 +151,8 @@ def _refuse_odd_column(name: str, levels: Cube) -> None:
 
 def _check_axes(name: str, levels: Cube) -> None:
     check_real(name, levels.array)
-    axes, shape = levels.axes, levels.array.shape
+    axes = levels.axes
+    shape = levels.array.shape
     once = all(axes.count(axis) <= 1 for axis in AXES[:3])
     if len(axes) != len(shape) or not once or not {"time", "beam"} <= set(axes):
         raise InputError(

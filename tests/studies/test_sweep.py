@@ -7,7 +7,7 @@ import pytest
 
 import beamsim
 from beamsim import InputError
-from beamsim.channel.ray_source import Cell
+from beamsim.channel.ray_source import RaySource
 from beamsim.results.frontier import answers, frontier
 from beamsim.scenario import built_in_scenarios, draft
 from beamsim.study.design import Design
@@ -56,8 +56,8 @@ def test_a_trace_is_swept_over_its_passes():
 
 
 def test_a_world_is_computed_once_and_an_unchanged_controller_run_once(small, monkeypatch):
-    worlds, played, blocks, play = [], [], Cell.blocks, Job._play
-    monkeypatch.setattr(Cell, "blocks", lambda *given: worlds.append(1) or blocks(*given))
+    worlds, played, blocks, play = [], [], RaySource.blocks, Job._play
+    monkeypatch.setattr(RaySource, "blocks", lambda *given: worlds.append(1) or blocks(*given))
     monkeypatch.setattr(Job, "_play", lambda job, *r: played.append(job.plans) or play(job, *r))
     over = {"users.speed_mps": [1, 5], "controllers.sw-ucb.window_s": np.linspace(0.1, 1, 26)}
     beamsim.sweep(small, over, controllers=["sw-ucb", "random"], **QUIET)

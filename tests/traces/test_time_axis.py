@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from beamsim.traces.time_axis import make_clock
+from beamsim.traces.time_axis import make_time_axis
 
 STEPS = np.arange(3000)
 
 
-def clock_of(times, unit="s", passes=None):
-    return make_clock(len(times), np.asarray(times), unit, None, passes)
+def time_axis_of(times, unit="s", passes=None):
+    return make_time_axis(len(times), np.asarray(times), unit, None, passes)
 
 
 @pytest.mark.parametrize(
@@ -25,9 +25,9 @@ def clock_of(times, unit="s", passes=None):
     ],
 )
 def test_times_that_are_even_but_for_rounding_lie_on_the_exact_grid(times, unit, step_s):
-    clock = clock_of(times, unit)
-    assert clock.step_s == step_s
-    np.testing.assert_allclose(clock.time_s, STEPS * step_s, rtol=0, atol=2e-9)
+    time_axis = time_axis_of(times, unit)
+    assert time_axis.step_s == step_s
+    np.testing.assert_allclose(time_axis.time_s, STEPS * step_s, rtol=0, atol=2e-9)
 
 
 @pytest.mark.parametrize(
@@ -40,23 +40,23 @@ def test_times_that_are_even_but_for_rounding_lie_on_the_exact_grid(times, unit,
     ],
 )
 def test_uneven_times_are_kept(times):
-    assert clock_of(times).time_s.tolist() == times
+    assert time_axis_of(times).time_s.tolist() == times
 
 
 def test_a_gap_between_passes_is_not_played_and_a_restarted_clock_follows_on():
     passes = np.repeat([1, 2, 3], 3)
-    clock = clock_of([0, 1, 2, 50, 51, 52, 0, 1, 2], passes=passes)
-    assert clock.time_s.tolist() == [0, 1, 2, 50, 51, 52, 53, 54, 55]
-    assert [clock.end_s(stop) for stop in (2, 3, 6, 9)] == [2, 3, 53, 56]
+    time_axis = time_axis_of([0, 1, 2, 50, 51, 52, 0, 1, 2], passes=passes)
+    assert time_axis.time_s.tolist() == [0, 1, 2, 50, 51, 52, 53, 54, 55]
+    assert [time_axis.end_s(stop) for stop in (2, 3, 6, 9)] == [2, 3, 53, 56]
 
 
 @given(st.lists(st.lists(st.integers(1, 40), min_size=2, max_size=6), min_size=1, max_size=4))
 def test_time_always_advances_and_steps_within_a_pass_are_kept(steps_ms):
     passes = np.repeat(np.arange(len(steps_ms)), [len(each) for each in steps_ms])
     times = np.concatenate([np.cumsum(each) for each in steps_ms])
-    clock = clock_of(times, "ms", passes)
+    time_axis = time_axis_of(times, "ms", passes)
     within = np.diff(passes) == 0
-    assert (np.diff(clock.time_s) > 0).all()
+    assert (np.diff(time_axis.time_s) > 0).all()
     np.testing.assert_allclose(
-        np.diff(clock.time_s)[within] * 1e3, np.diff(times)[within], atol=1.001
+        np.diff(time_axis.time_s)[within] * 1e3, np.diff(times)[within], atol=1.001
     )

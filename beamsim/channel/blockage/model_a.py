@@ -10,7 +10,7 @@ from beamsim.antenna.geometry import angles, orientation, to_local
 from beamsim.arrays import Floats
 from beamsim.channel.blockage.base import BlockageSettings, Blocker, cluster_sums
 from beamsim.channel.radio import Rays
-from beamsim.channel.random_fields import Fields
+from beamsim.channel.random_fields import RandomFields
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams
 
@@ -32,7 +32,7 @@ class ModelASettings(BlockageSettings):
     def start(
         self, streams: Streams, *, wavelength_m: float, device_tilt_deg: float, indoors: bool
     ) -> Blocker:
-        return ModelA(self, streams, wavelength_m, math.radians(device_tilt_deg), indoors)
+        return ModelABlocker(self, streams, wavelength_m, math.radians(device_tilt_deg), indoors)
 
 
 def knife_edge_db(
@@ -45,7 +45,7 @@ def knife_edge_db(
     return -20 * np.log10(1 - shade[0] * shade[1])
 
 
-class ModelA:
+class ModelABlocker:
     """Clause 7.6.4.1. The blockers' bearings are fields over the site and over time."""
 
     def __init__(
@@ -56,14 +56,19 @@ class ModelA:
         tilt_rad: float,
         indoors: bool,
     ) -> None:
-        self.settings, self.wavelength_m, self.tilt_rad = settings, wavelength_m, tilt_rad
+        self.settings = settings
+        self.wavelength_m = wavelength_m
+        self.tilt_rad = tilt_rad
         site = Streams(streams.seed, f"{streams.purpose}/site", streams.episodes)
         self.episode = np.repeat(np.arange(len(streams.episodes)), streams.users or 1)
         # Tables 7.6.4.1-2 and 7.6.4.1-4.
         least, most = np.array([(15, 5), (45, 15)] if indoors else [(5, 5), (15, 5)])
         size_deg = least + (most - least) * site.uniform(settings.blockers, 2)
-        self.size_rad, self.distance_m = np.radians(size_deg), 2.0 if indoors else 10.0
-        self.fields = Fields(site, np.full(max(settings.blockers, 1), 5.0 if indoors else 10.0))
+        self.size_rad = np.radians(size_deg)
+        self.distance_m = 2.0 if indoors else 10.0
+        self.fields = RandomFields(
+            site, np.full(max(settings.blockers, 1), 5.0 if indoors else 10.0)
+        )
 
     def bearings_rad(self, links: slice, motion: Motion) -> Floats:
         """`[link, time, blocker]`: the azimuth of each blocker's centre, uniform on the circle."""

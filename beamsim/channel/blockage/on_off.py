@@ -27,14 +27,16 @@ class OnOffSettings(BlockageSettings):
     def start(
         self, streams: Streams, *, wavelength_m: float, device_tilt_deg: float, indoors: bool
     ) -> Blocker:
-        return OnOff(self, streams)
+        return OnOffBlocker(self, streams)
 
 
-class OnOff:
+class OnOffBlocker:
     """Each link alternates exponential clear times with blockages, from a steady state."""
 
     def __init__(self, settings: OnOffSettings, streams: Streams) -> None:
-        self.settings, self.streams, self.duration_s = settings, streams, settings.duration_ms / 1e3
+        self.settings = settings
+        self.streams = streams
+        self.duration_s = settings.duration_ms / 1e3
         phase, wait = streams.uniform(2).reshape(-1, 2).T
         since_s = phase * (self.duration_s + settings.gap_s)
         self.onset_s = np.where(since_s < self.duration_s, -since_s, -settings.gap_s * np.log(wait))

@@ -11,7 +11,7 @@ from beamsim.antenna.geometry import direction, dot
 from beamsim.arrays import Floats
 from beamsim.channel.base import World
 from beamsim.channel.radio import Rays
-from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
+from beamsim.channel.ray_source import ModelDefaults, ModelSettings, RaySource
 from beamsim.channel.tr38901 import tables
 from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion
@@ -49,14 +49,14 @@ class CdlSettings(ModelSettings):
     zod_deg: _Zenith = None
     zoa_deg: _Zenith = None
 
-    def defaults(self) -> Defaults:
+    def defaults(self) -> ModelDefaults:
         users = {"mobility": "line", "heading_deg": 0.0}
-        return Defaults(power_dbm=0.0, height_m=10.0, update_m=0.25, users=users)
+        return ModelDefaults(power_dbm=0.0, height_m=10.0, update_m=0.25, users=users)
 
-    def budget_db(self, cell: Cell) -> float:
+    def budget_db(self, cell: RaySource) -> float:
         return self.snr_db
 
-    def open(self, world: World) -> Cell:
+    def open(self, world: World) -> RaySource:
         for section, key in [
             ("base_station", "power_dbm"),
             ("base_station", "height_m"),
@@ -70,8 +70,8 @@ class CdlSettings(ModelSettings):
                 )
         return super().open(world)
 
-    def scene(self, cell: Cell, episodes: range) -> "DelayLine":
-        return DelayLine(self, cell, episodes)
+    def scene(self, cell: RaySource, episodes: range) -> "CdlScene":
+        return CdlScene(self, cell, episodes)
 
 
 def mean_and_spread_deg(angle_deg: Floats, power: Floats) -> tuple[Floats, Floats]:
@@ -98,25 +98,29 @@ def _couplings(streams: Streams, clusters: list[dict[str, Any]]) -> Floats:
     return draws.swapaxes(0, 1)
 
 
-class DelayLine:
+class CdlScene:
     """Every link has the table's clusters, with a ray coupling and phases of its own."""
 
-    def __init__(self, model: CdlSettings, cell: Cell, episodes: range) -> None:
-        name, streams = f"CDL-{model.model}", Streams(cell.seed, "cdl", episodes, cell.users.count)
+    def __init__(self, model: CdlSettings, cell: RaySource, episodes: range) -> None:
+        name = f"CDL-{model.model}"
+        streams = Streams(cell.seed, "cdl", episodes, cell.users.count)
         specular = np.array([row["kind"] == "specular" for row in tables.rows(name)])
-        rays_in_row, direct = np.where(specular, 1, tables.RAYS), bool(specular[0])
+        rays_in_row = np.where(specular, 1, tables.RAYS)
+        direct = bool(specular[0])
         clusters = len(specular) - direct
 
         def by_ray(key: str) -> Floats:
             return np.repeat(tables.column(name, key), rays_in_row)
 
         power = 10 ** (by_ray("power_db") / 10) / np.repeat(rays_in_row, rays_in_row)
-        self.count, self.cluster = len(power), tables.ray_clusters(clusters, direct)
+        self.count = len(power)
+        self.cluster = tables.ray_clusters(clusters, direct)
         self.amplitude = np.sqrt(power / power.sum()).astype(np.float32)[None, None]
         self.delay_s = by_ray("delay_normalised")[None, None] * model.delay_spread_ns * 1e-9
         self.wavenumber = 2 * math.pi / cell.base_station.wavelength_m
 
-        angles_rad, draws = [], _couplings(streams, tables.rows(name, kind="laplacian"))
+        angles_rad = []
+        draws = _couplings(streams, tables.rows(name, kind="laplacian"))
         in_order = np.tile(np.arange(tables.RAYS, dtype=float), (clusters, 1))
         for (angle, spread), shuffle in zip(_SPREAD_OF.items(), draws, strict=True):
             within_deg = tables.column("cdl_spreads", f"c_{spread}_deg", model=name)
@@ -132,7 +136,8 @@ class DelayLine:
             angle_deg = away_deg + (mean_deg if new_mean is None else new_mean)
             angle_deg = np.clip(angle_deg, 0, 180) if angle[0] == "z" else angle_deg
             angles_rad.append(np.radians(angle_deg).astype(np.float32))
-        self.departure, self.arrival = direction(*angles_rad[:2]), direction(*angles_rad[2:])
+        self.departure = direction(*angles_rad[:2])
+        self.arrival = direction(*angles_rad[2:])
         del draws, shuffle, angles_rad, angle_deg, away_deg  # 30 kB a link
 
         phases = tables.random_phases(streams.uniform(2, 2, self.count), direct)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from beamsim.arrays import Floats, Ints
-from beamsim.channel.random_fields import Fields
+from beamsim.channel.random_fields import RandomFields
 from beamsim.channel.tr38901 import tables
-from beamsim.channel.tr38901.pathloss import Place
+from beamsim.channel.tr38901.pathloss import Deployment
 from beamsim.streams import Streams
 
 LARGE_SCALE = ("SF", "K", "DS", "ASD", "ASA", "ZSD", "ZSA")
@@ -32,13 +32,15 @@ class Clusters:
     spread_deg: Floats  # [angle, link, update], of the rays within a cluster
 
 
-class State:
+class PropagationCondition:
     """One place with or without line of sight, on the sites of some episodes."""
 
     def __init__(
-        self, place: Place, los: bool, site: Streams, carrier_ghz: float, heights_m: Floats
+        self, place: Deployment, los: bool, site: Streams, carrier_ghz: float, heights_m: Floats
     ) -> None:
-        self.place, self.los, (self.mast_m, self.user_m) = place, los, heights_m
+        self.place = place
+        self.los = los
+        (self.mast_m, self.user_m) = heights_m
         key = {"scenario": place, "state": "LOS" if los else "NLOS"}
         small = tables.rows("small_scale", **key)[0]
         self.table = {name: float(value) for name, value in small.items() if name not in key}
@@ -52,17 +54,19 @@ class State:
         self.names = [name for name in LARGE_SCALE if los or name != "K"]
         correlation = np.eye(len(self.names))
         for row in tables.rows("cross_correlations", **key):
-            i, j = self.names.index(row["first"]), self.names.index(row["second"])
+            i = self.names.index(row["first"])
+            j = self.names.index(row["second"])
             correlation[i, j] = correlation[j, i] = float(row["correlation"])
         distance_m = [
             tables.column("correlation_distances", "distance_m", parameter=name, **key)[0]
             for name in self.names + ["cluster_and_ray"] * 6 * self.count
         ]
-        self.fields = Fields(site.child(key["state"]), np.array(distance_m), correlation)
+        self.fields = RandomFields(site.child(key["state"]), np.array(distance_m), correlation)
 
     def large_scale(self, normal: Floats, ground_m: Floats) -> dict[str, Floats]:
         """SF and K in dB, DS in seconds and the spreads in degrees, from the fields' values."""
-        table, drawn = self.table, {}
+        table = self.table
+        drawn = {}
         for name, z in zip(self.names, np.moveaxis(normal, -1, 0).astype(float), strict=False):
             if name in ("SF", "K"):
                 drawn[name] = table.get(f"mu_{name}_db", 0) + table[f"sigma_{name}_db"] * z
@@ -76,7 +80,8 @@ class State:
         """The clusters at `[link, update, 3]`, on the sides `[angle, link, 1, cluster]` given."""
         from scipy.special import log_ndtr
 
-        table, ground_m = self.table, np.hypot(place_m[..., 0], place_m[..., 1])
+        table = self.table
+        ground_m = np.hypot(place_m[..., 0], place_m[..., 1])
         normal = self.fields.at(episode, place_m)
         large = self.large_scale(normal, ground_m)
         own = normal[..., len(self.names) :].reshape(*ground_m.shape, 6, -1).astype(float)
@@ -95,7 +100,8 @@ class State:
         )
 
         direct = np.zeros(ground_m.shape)
-        c_phi, c_theta = np.array(table["c_phi_nlos"]), np.array(table["c_theta_nlos"])
+        c_phi = np.array(table["c_phi_nlos"])
+        c_theta = np.array(table["c_theta_nlos"])
         if self.los:
             direct = 1 / (1 + np.exp(-_LN_PER_DB * large["K"]))
             power *= 1 - direct[..., None]
@@ -106,7 +112,8 @@ class State:
         whole = power.copy()
         whole[..., 0] += direct
         depth = np.log(whole.max(axis=-1, keepdims=True) / whole)
-        zenith, azimuth = depth / c_theta, 2 * np.sqrt(depth) / (1.4 * c_phi)
+        zenith = depth / c_theta
+        azimuth = 2 * np.sqrt(depth) / (1.4 * c_phi)
         spread_deg = np.stack([large[name] for name in ("ZSD", "ASD", "ZSA", "ASA")])[..., None]
         away = np.stack([zenith, azimuth, zenith, azimuth])
         angle_deg = spread_deg * (signs[..., : self.count] * away + own[2:] / 7)
@@ -122,7 +129,8 @@ class State:
 
     def _mean_lg_zsd(self, ground_m: Floats) -> Floats:
         """Tables 7.5-7, 7.5-8 and 7.5-10."""
-        km, above_m = ground_m / 1000, self.user_m - self.mast_m
+        km = ground_m / 1000
+        above_m = self.user_m - self.mast_m
         if self.place == "InH":
             return np.full(km.shape, self.table["mu_lgZSD"])
         if self.place == "UMa":

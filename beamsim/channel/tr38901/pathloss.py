@@ -7,11 +7,11 @@ import numpy as np
 from beamsim.antenna.geometry import LIGHT_MPS
 from beamsim.arrays import Floats
 
-Place = Literal["UMi", "UMa", "InH"]
+Deployment = Literal["UMi", "UMa", "InH"]
 
 
 def path_loss_db(
-    place: Place, ground_m: Floats, *, carrier_ghz: float, mast_m: float, user_m: float
+    place: Deployment, ground_m: Floats, *, carrier_ghz: float, mast_m: float, user_m: float
 ) -> tuple[Floats, Floats]:
     """The loss with and without line of sight, at a distance along the ground.
 
@@ -31,7 +31,7 @@ def path_loss_db(
     return los, np.maximum(los, 13.54 + 39.08 * d + 20 * f - 0.6 * (user_m - 1.5))
 
 
-def los_probability(place: Place, ground_m: Floats, *, open_office: bool = True) -> Floats:
+def los_probability(place: Deployment, ground_m: Floats, *, open_office: bool = True) -> Floats:
     """The share of places at this distance along the ground that see the base station."""
     if place != "InH":
         near = 18 / np.maximum(ground_m, 18)

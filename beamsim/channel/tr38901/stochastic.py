@@ -10,11 +10,11 @@ from beamsim.antenna.geometry import angles, direction, dot
 from beamsim.arrays import Floats, Ints
 from beamsim.channel.base import World
 from beamsim.channel.radio import Rays
-from beamsim.channel.random_fields import Fields
-from beamsim.channel.ray_source import Cell, Defaults, ModelSettings
+from beamsim.channel.random_fields import RandomFields
+from beamsim.channel.ray_source import ModelDefaults, ModelSettings, RaySource
 from beamsim.channel.tr38901 import tables
-from beamsim.channel.tr38901.clusters import State
-from beamsim.channel.tr38901.pathloss import Place, los_probability, path_loss_db
+from beamsim.channel.tr38901.clusters import PropagationCondition
+from beamsim.channel.tr38901.pathloss import Deployment, los_probability, path_loss_db
 from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams
@@ -26,7 +26,7 @@ LOS_RAMP = 0.2
 class StochasticSettings(ModelSettings):
     """The keys of the three places."""
 
-    place: ClassVar[Place]
+    place: ClassVar[Deployment]
     tallest_user_m: ClassVar[float]
 
     los: Literal["random", "always", "never"] = Field(
@@ -37,9 +37,10 @@ class StochasticSettings(ModelSettings):
     def los_probability(self, ground_m: Floats) -> Floats:
         return los_probability(self.place, ground_m)
 
-    def open(self, world: World) -> Cell:
+    def open(self, world: World) -> RaySource:
         cell = super().open(world)
-        mast_m, user_m = cell.mast_m[2], cell.user_height_m
+        mast_m = cell.mast_m[2]
+        user_m = cell.user_height_m
         if not self.indoors and not (mast_m > 1 and 1.5 <= user_m <= self.tallest_user_m):
             raise InputError(
                 f"the {self.kind} path loss needs users.height_m from 1.5 to "
@@ -47,37 +48,40 @@ class StochasticSettings(ModelSettings):
             )
         return cell
 
-    def scene(self, cell: Cell, episodes: range) -> "Site":
-        return Site(self, cell, episodes)
+    def scene(self, cell: RaySource, episodes: range) -> "StochasticScene":
+        return StochasticScene(self, cell, episodes)
 
 
 class UmiSettings(StochasticSettings):
     """TR 38.901 urban micro street canyon, whose clusters change as users move."""
 
-    place, tallest_user_m = "UMi", 22.5
+    place = "UMi"
+    tallest_user_m = 22.5
 
     kind: str = "umi"
 
-    def defaults(self) -> Defaults:
-        return Defaults(power_dbm=12.0, height_m=10.0, update_m=0.1)
+    def defaults(self) -> ModelDefaults:
+        return ModelDefaults(power_dbm=12.0, height_m=10.0, update_m=0.1)
 
 
 class UmaSettings(StochasticSettings):
     """TR 38.901 urban macro, whose clusters change as users move."""
 
-    place, tallest_user_m = "UMa", 13.0
+    place = "UMa"
+    tallest_user_m = 13.0
 
     kind: str = "uma"
 
-    def defaults(self) -> Defaults:
+    def defaults(self) -> ModelDefaults:
         users = {"x_m": (60.0, 80.0), "y_m": (-100.0, 100.0)}
-        return Defaults(power_dbm=25.0, height_m=25.0, update_m=0.2, users=users)
+        return ModelDefaults(power_dbm=25.0, height_m=25.0, update_m=0.2, users=users)
 
 
 class InhSettings(StochasticSettings):
     """TR 38.901 indoor office, whose clusters change as users move."""
 
-    place, indoors = "InH", True
+    place = "InH"
+    indoors = True
 
     kind: str = "inh"
     office: Literal["open", "mixed"] = Field("open", description="Sets the odds of line of sight.")
@@ -85,30 +89,32 @@ class InhSettings(StochasticSettings):
     def los_probability(self, ground_m: Floats) -> Floats:
         return los_probability(self.place, ground_m, open_office=self.office == "open")
 
-    def defaults(self) -> Defaults:
+    def defaults(self) -> ModelDefaults:
         users = {"mobility": "waypoint", "speed_mps": 1.0, "height_m": 1.0, "block_m": 5.0}
         area = {"x_m": (4.0, 20.0), "y_m": (-10.0, 10.0)}
-        return Defaults(power_dbm=-5.0, height_m=3.0, update_m=0.04, users=users | area)
+        return ModelDefaults(power_dbm=-5.0, height_m=3.0, update_m=0.04, users=users | area)
 
 
-class Site:
+class StochasticScene:
     """One site for each episode, which its users share. Ray 0 is the specular ray.
 
     Where the line of sight comes or goes, one state's clusters turn into the other's.
     """
 
-    def __init__(self, model: StochasticSettings, cell: Cell, episodes: range) -> None:
-        self.model, self.cell, site = model, cell, Streams(cell.seed, "site", episodes)
+    def __init__(self, model: StochasticSettings, cell: RaySource, episodes: range) -> None:
+        self.model = model
+        self.cell = cell
+        site = Streams(cell.seed, "site", episodes)
         self.episode = np.repeat(np.arange(len(episodes)), cell.users.count)
         heights_m = np.array([cell.mast_m[2], cell.user_height_m])
         self.los, self.nlos = (
-            State(model.place, los, site, cell.base_station.carrier_ghz, heights_m)
+            PropagationCondition(model.place, los, site, cell.base_station.carrier_ghz, heights_m)
             for los in (True, False)
         )
         distance_m = tables.column(
             "correlation_distances", "distance_m", scenario=model.place, parameter="los_state"
         )
-        self.sight = Fields(site.child("sight"), distance_m[:1])
+        self.sight = RandomFields(site.child("sight"), distance_m[:1])
 
         clusters = self.nlos.count
         self.cluster = tables.ray_clusters(clusters, specular=True)
@@ -137,8 +143,10 @@ class Site:
         )
 
     def rays(self, links: slice, motion: Motion, every: int) -> Rays:
-        episode, position_m = self.episode[links], motion.position_m[:, ::every]
-        share, signs = self.los_share(episode, position_m), self.signs[:, episode, None]
+        episode = self.episode[links]
+        position_m = motion.position_m[:, ::every]
+        share = self.los_share(episode, position_m)
+        signs = self.signs[:, episode, None]
         los, nlos = (state.clusters(episode, position_m, signs) for state in (self.los, self.nlos))
 
         def blend(seen: Floats | float, hidden: Floats | float) -> Floats:

@@ -16,7 +16,8 @@ class Folder(ExitStack):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.path, self._bytes_read = path, 0
+        self.path = path
+        self._bytes_read = 0
         self._zip = None if path.is_dir() else self.enter_context(zipfile.ZipFile(path))
 
     def find(self, suffix: str) -> list[str]:

@@ -16,9 +16,12 @@ from beamsim.traces.recording import Array, Stored
 
 _HEADER_BYTES = 128
 # From the MAT-file format: the types of elements, and the classes of matrices.
-_MATRIX, _COMPRESSED = 14, 15
+_MATRIX = 14
+_COMPRESSED = 15
 _TYPES = {*range(1, 8), 9, *range(12, 19)}
-_NESTED_CLASSES, _PLAIN_CLASSES, _SPARSE = range(1, 4), range(4, 16), 5
+_NESTED_CLASSES = range(1, 4)
+_PLAIN_CLASSES = range(4, 16)
+_SPARSE = 5
 
 
 def read_mat(path: Path) -> dict[str, Array | Stored]:
@@ -82,7 +85,8 @@ def _check_matrix(data: memoryview, order: str) -> None:
     if not (parts := list(_elements(data, order))):
         return
     flags = struct.unpack_from(f"{order}I", parts[0][1])[0]
-    kind, is_complex = flags & 0xFF, bool(flags & 0x800)
+    kind = flags & 0xFF
+    is_complex = bool(flags & 0x800)
     inner = [part for part_type, part in parts if part_type in (_MATRIX, _COMPRESSED)]
     if kind in _PLAIN_CLASSES:
         sound = not inner and len(parts) == (6 if kind == _SPARSE else 4) + is_complex

@@ -88,7 +88,8 @@ def _version_3(file: Path, receivers: Sequence[int] | None) -> RayTrace:
     params = next(file.parent.glob("*params.mat"), None)
     if params is None:
         raise InputError(f"{file} needs the params.mat beside it, which holds the transmit power")
-    stated, data = load_mat(params), load_mat(file)
+    stated = load_mat(params)
+    data = load_mat(file)
     cells = data["channels" if "channels" in data else "channels_VV"].ravel()
     rows = _rows(receivers, len(cells), int(_V3_NAME.findall(file.name)[0]))
     paths: list[Floats] = [cells[row].item()[0] for row in rows]

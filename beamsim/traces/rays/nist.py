@@ -76,7 +76,8 @@ def read_nist(options: RayOptions) -> RayTrace:
         phase_lacks_delay=lacks_delay,
     )
     if (duration_s := float(config.get("totalTimeDuration", 0))) > 0 and samples > 1:
-        trace.times, trace.time_unit = np.arange(samples) * (duration_s / samples), "s"
+        trace.times = np.arange(samples) * (duration_s / samples)
+        trace.time_unit = "s"
     places = [_per_step(inputs / f"NodePosition{node}.dat", samples) for node in nodes]
     if all(place is not None for place in places):
         trace.position_m = np.array(places)

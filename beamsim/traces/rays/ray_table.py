@@ -21,7 +21,8 @@ def read_ray_table(options: RayOptions) -> RayTrace:
     if "time" in roles:
         counter, unit = read_times(table, roles["time"])
     elif "step" in columns:
-        counter, unit = labels(table, columns["step"]), None
+        counter = labels(table, columns["step"])
+        unit = None
     else:
         raise InputError(f"{options.path} needs a column time_s, or step")
     passes = labels(table, roles["pass"]) if "pass" in roles else None

@@ -111,6 +111,7 @@ def _scattered(
     cube[where] = levels
     if places is not None:
         known = np.isfinite(places).all(axis=1)
-        rows, places = places[known], np.full((*shape[:3], places.shape[1]), np.nan)
+        rows = places[known]
+        places = np.full((*shape[:3], places.shape[1]), np.nan)
         places.reshape(-1, rows.shape[1])[where[known] // shape[3]] = rows
     return cube.reshape(*shape[:3], -1), places

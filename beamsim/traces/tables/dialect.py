@@ -137,7 +137,8 @@ def _find_header(rows: list[Row], header: bool | None, name: object) -> tuple[in
         and header is not False
         and (header or _numbers_are_header(rows[first:], numeric, name))
     ):
-        columns, first = rows[first], first + 1
+        columns = rows[first]
+        first = first + 1
     if first == len(rows):
         raise InputError(f"{name} holds a header and no data")
     if columns is None or header is False:

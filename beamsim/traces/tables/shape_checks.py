@@ -39,7 +39,8 @@ def odd_column(head: Floats, *, wary: bool) -> int | None:
         return None
     enough = rows >= _ENOUGH_ROWS
     steps = np.diff(head, axis=0)
-    ups, downs = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
+    ups = (steps > 0).sum(axis=0)
+    downs = (steps < 0).sum(axis=0)
     wanders = np.minimum(ups, downs) > rows / 10
     measured = enough and 2 * wanders.sum() >= columns
     unsigned = ~(head < 0).any(axis=0) & (head > 0).any(axis=0)

@@ -198,7 +198,7 @@ def test_side_files_as_pandas_saves_them(read):
     places = pd.DataFrame({"gpsLon": 11.5, "gpsLat": 48 + np.arange(14) * 1e-5})
     places.to_csv("places.csv")
     trace = read(BARE, passes="passes.csv", latlon="places.csv")
-    assert trace.source.clock.starts.tolist() == [0, 7]
+    assert trace.source.time_axis.starts.tolist() == [0, 7]
     np.testing.assert_allclose(trace.position_m[0, 0, -1], [0, 14.45, 0], atol=0.01)
     places.to_csv("places.csv", header=False)
     with pytest.raises(InputError, match="leaps like a time"):
