@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
-from beamsim.channel.base import EVERY_SAMPLE, ChannelSettings, World
+from beamsim.channel.base import PROBE_EVERY_SAMPLE, ChannelSettings, World
 from beamsim.errors import InputError
 from beamsim.source import Block, SourceInfo
 from beamsim.streams import Streams
@@ -24,7 +24,7 @@ class ArmsSettings(ChannelSettings):
     defaults to one exact, instant probe a sample, and `scale_db` to 1.
     """
 
-    probing_defaults: ClassVar[dict[str, Any]] = {**EVERY_SAMPLE, "beams": 1}
+    probing_defaults: ClassVar[dict[str, Any]] = {**PROBE_EVERY_SAMPLE, "beams": 1}
 
     means: list[Level] | list[list[Level]] = Field(
         [0.9, 0.5, 0.1], min_length=1, description="Each arm's mean, or one such list a segment."
@@ -60,16 +60,24 @@ class ArmsSettings(ChannelSettings):
 
     def open(self, world: World) -> "ArmsSource":
         layout = BeamLayout.from_shape(len(self.segments[0]))
-        clock = (world.samples, world.sample_ms / 1e3)
-        floor_db = 0.0 if np.min(self.segments) >= 0 and np.max(self.segments) <= 1 else None
+        within_unit_range = np.min(self.segments) >= 0 and np.max(self.segments) <= 1
         info = SourceInfo(
-            world.episodes, 1, *clock, layout, calibrated=False, scale_db=1.0, floor_db=floor_db
+            episodes=world.episodes,
+            users=1,
+            samples=world.samples,
+            sample_s=world.sample_ms / 1e3,
+            layout=layout,
+            calibrated=False,
+            scale_db=1.0,
+            floor_db=0.0 if within_unit_range else None,
         )
         return ArmsSource(self, world.seed, info)
 
 
 @dataclass(frozen=True)
 class ArmsSource:
+    """Each episode's rewards, drawn by sample number so that Blocks may be of any length."""
+
     settings: ArmsSettings
     seed: int
     info: SourceInfo

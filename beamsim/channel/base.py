@@ -10,9 +10,9 @@ from beamsim.mobility.users import Users
 from beamsim.settings import Settings
 from beamsim.source import Source
 
-CLOCK_KEYS = frozenset({"episodes", "duration_s", "sample_ms"})
+TIME_KEYS = frozenset({"episodes", "duration_s", "sample_ms"})
 RADIO_KEYS = frozenset({"base_station", "codebook", "users"})
-EVERY_SAMPLE = {"period_ms": None, "report_delay_ms": 0.0, "noise_db": 0.0}
+PROBE_EVERY_SAMPLE = {"period_ms": None, "report_delay_ms": 0.0, "noise_db": 0.0}
 
 
 class World(Settings):
@@ -43,7 +43,7 @@ class ChannelSettings(Settings):
     so that no setting is silently ignored. `seed` is always allowed.
     """
 
-    reads: ClassVar[frozenset[str]] = CLOCK_KEYS  # World keys used, with their defaults
+    reads: ClassVar[frozenset[str]] = TIME_KEYS  # World keys used, with their defaults
     accepts: ClassVar[frozenset[str]] = frozenset()  # used only if in `world.model_fields_set`
     probing_defaults: ClassVar[dict[str, Any]] = {}  # where they differ from `Probing`'s own
 

@@ -17,7 +17,8 @@ def _on_circle(phase_rad: Floats) -> Complexes:
     for k in range(len(out)):
         turns = phase_rad[k] * (0.5 / np.pi)
         x = (turns - np.rint(turns)) * (np.pi / 2)
-        cos = sin = 1.0
+        cos = 1.0
+        sin = 1.0  # sin(x) / x, until it is used below
         for n in range(8, 0, -2):
             cos = 1 - cos * x * x * (1 / (n * n - n))
             sin = 1 - sin * x * x * (1 / (n * n + n))

@@ -1,6 +1,7 @@
 """The one path from rays to beam gains, which every channel with angles shares.
 
-Geometry is given at *updates*, one every few samples. An update is a frozen channel
+Geometry is given at *updates*, one every few samples. With `field` the complex pattern of a beam
+towards a ray, and a tap the rays whose delays the bandwidth cannot resolve, an update gives
 
     power[beam] = Σ_taps |Σ_rays amplitude · field[beam] · exp(j·phase)|²,
 
@@ -25,12 +26,13 @@ from beamsim.antenna.geometry import orientation, polarised, to_local
 from beamsim.arrays import Complexes, Floats, Ints
 from beamsim.channel.base import ChannelSettings, World
 from beamsim.channel.phasor import phasor
-from beamsim.channel.ray_sums import add_mean, add_taps
+from beamsim.channel.ray_sums import RayTerms, RayTiming, add_mean_power, add_tap_powers
 from beamsim.errors import InputError
 from beamsim.mobility.device import Device, pair_layout
 from beamsim.source import SourceInfo
 
 MAX_RAYS = 4096
+_LAST_TAP = 2**31 - 128  # the largest float32 that fits an int32
 FLOOR_DB = -120.0
 """The lowest level given, so that a null or a link with no path is finite, and an outage."""
 
@@ -40,7 +42,7 @@ class Rays:
     """Rays of a batch of links over n intervals, which have n + 1 updates at their edges.
 
     The link or update axis of any array may have length 1, if it does not vary. Pad a short list
-    of rays with zero amplitudes. Directions are float32 unit vectors in the site's frame.
+    of rays with zero amplitudes. Directions are float32 unit vectors in global coordinates.
     """
 
     departure: Floats  # [link, update, ray, 3], from the base station
@@ -112,11 +114,11 @@ class Radio:
     ) -> SourceInfo:
         """What is known of a source whose levels come from these antennas."""
         return SourceInfo(
-            episodes,
-            users,
-            samples,
-            sample_s,
-            self.layout,
+            episodes=episodes,
+            users=users,
+            samples=samples,
+            sample_s=sample_s,
+            layout=self.layout,
             calibrated=True,
             has_position=has_position,
             fades=self.fading,
@@ -131,92 +133,125 @@ class Radio:
         bearing_rad: Floats,
         *,
         intervals: int,
-        every: int = 1,
+        update_samples: int = 1,
         budget_db: float = 0.0,
     ) -> tuple[Floats, Floats]:
-        """`snr_db` and `mean_snr_db`, float32 `[link, intervals * every, beam]`.
+        """`snr_db` and `mean_snr_db`, float32 `[link, intervals * update_samples, beam]`.
 
-        Update k falls on sample `k * every`. With `every = 1` nothing is blended, and the last
-        update may be left out. `bearing_rad` is the way each device faces, `[link, update]`.
-        `budget_db` is the transmit power less the noise. Work takes about
-        `4 * links * updates * rays * beams` bytes, so call it on a few links at a time; a link's
-        values do not depend, even in rounding, on how links and intervals are split.
+        Update k falls on sample `k * update_samples`. If that is every sample, nothing is blended,
+        and the last update may be left out. `bearing_rad` is the way each device faces,
+        `[link, update]`. `budget_db` is the transmit power less the noise.
+
+        Work takes about `4 * links * updates * rays * beams` bytes, so call it on a few links at a
+        time. A link's values do not depend, even in rounding, on how links and intervals are split.
         """
-        links = len(bearing_rad)
         count = rays.amplitude.shape[-1]
         if count > MAX_RAYS:
             raise InputError(f"a link has {count} rays, and the limit is {MAX_RAYS}; keep fewer")
+        samples = intervals * update_samples
         with _blas().limit(limits=1):  # threads would change the rounding, and gain nothing
-            field = self.transmit.response(to_local(rays.departure, self.frame))
-            weight = self._weights(rays, bearing_rad) * 10 ** (budget_db / 20)
-            start, step = _phasors(rays.phase_rad if self.fading else None, count, every)
-            delay_s = np.where(rays.amplitude != 0, rays.delay_s, np.inf)
-            excess_s = np.fmax(rays.delay_s - delay_s.min(axis=-1, keepdims=True), 0)
-            tap = np.minimum(excess_s * self.taps_per_s + 0.5, 2**31 - 128).astype(np.int32)
-            cluster, gain, fading = _per_sample(rays, intervals * every)
-            if np.iscomplexobj(field):  # (a + jb)·w is two rays with real fields: a·w and b·jw
-                field = np.concatenate([field.real, field.imag], axis=2)
-                weight = np.concatenate([weight, 1j * weight], axis=-1)
-                start, step, tap, cluster = (np.tile(a, 2) for a in (start, step, tap, cluster))
-            field = np.ascontiguousarray(field, np.float32)
-            weight = np.ascontiguousarray(weight, np.complex64)
-            shape = (links, intervals * every, weight.shape[2], field.shape[-1])
-            mean = np.zeros(shape, np.float32)
-            add_mean(mean, every, field, weight, cluster, gain)
-            mean_db = _decibels(mean)
+            tx_field = self.transmit.response(to_local(rays.departure, self.frame))
+            coefficient = self._coefficients(rays, bearing_rad) * 10 ** (budget_db / 20)
+            cluster, power_gain, amplitude_gain = _cluster_gains(rays, samples)
+            terms = _real_terms(tx_field, coefficient, cluster)
+            shape = (len(bearing_rad), samples, coefficient.shape[2], tx_field.shape[-1])
+            mean_power = np.zeros(shape, np.float32)
+            add_mean_power(mean_power, update_samples, terms, power_gain)
+            mean_snr_db = _decibels(mean_power)
             if not self.fading:
-                return mean_db, mean_db
+                return mean_snr_db, mean_snr_db
             power = np.zeros(shape, np.float32)
-            order = np.argsort(tap, axis=-1, kind="stable")
-            add_taps(power, every, field, weight, start, step, tap, order, cluster, fading)
-        return _decibels(power), mean_db
+            timing = self._timing(rays, update_samples, split=np.iscomplexobj(tx_field))
+            add_tap_powers(power, update_samples, terms, timing, amplitude_gain)
+        return _decibels(power), mean_snr_db
 
-    def _weights(self, rays: Rays, bearing_rad: Floats) -> Complexes:
+    def _coefficients(self, rays: Rays, bearing_rad: Floats) -> Complexes:
         """All that scales a ray but the transmit beam: `[link, update, receive beam, port, ray]`.
 
-        Transmit ports share the power, and the powers of all pairs of ports add.
+        This is the product of 7.5-22 in TR 38.901, for each pair of a receive and a transmit port.
+        Transmit ports share the power, and the powers of all pairs add.
         """
-        slants = self.base_station.slants_rad
-        sent: list[tuple[NDArray[Any], ...]] = []
-        for slant in slants:
-            theta, phi = polarised(rays.departure, self.frame, slant)
-            if (m := rays.polarisation) is None:
-                sent.append((theta, -phi))
-            else:
-                sent.append(tuple(m[..., k, 0] * theta + m[..., k, 1] * phi for k in range(2)))
-        amplitude = rays.amplitude / math.sqrt(len(slants))
+        slants_rad = self.base_station.slants_rad
+        arriving = [self._arriving_polarisation(rays, slant) for slant in slants_rad]
+        amplitude = rays.amplitude / math.sqrt(len(slants_rad))
         panels = []
         for turn_rad in self.device.turns_rad:
             frame = orientation(bearing_rad[..., None], self.device_tilt_rad, turn_rad)
-            heard = [polarised(rays.arrival, frame, slant) for slant in self.device.slants_rad]
-            ports = [amplitude * (a[0] * b[0] + a[1] * b[1]) for a in heard for b in sent]
-            field = self.receive.response(to_local(rays.arrival, frame)).swapaxes(-1, -2)
-            panels.append(field[:, :, :, None] * np.stack(ports, axis=2)[:, :, None])
+            ports = []
+            for slant in self.device.slants_rad:
+                rx_theta, rx_phi = polarised(rays.arrival, frame, slant)
+                ports += [amplitude * (rx_theta * theta + rx_phi * phi) for theta, phi in arriving]
+            rx_field = self.receive.response(to_local(rays.arrival, frame)).swapaxes(-1, -2)
+            panels.append(rx_field[:, :, :, None] * np.stack(ports, axis=2)[:, :, None])
         return np.concatenate(panels, axis=2)
+
+    def _arriving_polarisation(
+        self, rays: Rays, slant_rad: float
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The θ and φ parts with which each ray from one transmit port reaches the user."""
+        theta, phi = polarised(rays.departure, self.frame, slant_rad)
+        matrix = rays.polarisation
+        if matrix is None:
+            return theta, -phi
+        arriving_theta = matrix[..., 0, 0] * theta + matrix[..., 0, 1] * phi
+        arriving_phi = matrix[..., 1, 0] * theta + matrix[..., 1, 1] * phi
+        return arriving_theta, arriving_phi
+
+    def _timing(self, rays: Rays, update_samples: int, *, split: bool) -> RayTiming:
+        """The rays' phases and taps; twice over if `_real_terms` has `split` each ray in two."""
+        start, step = _phasors(rays.phase_rad, rays.amplitude.shape[-1], update_samples)
+        first_s = np.where(rays.amplitude != 0, rays.delay_s, np.inf).min(axis=-1, keepdims=True)
+        excess_s = np.fmax(rays.delay_s - first_s, 0)
+        tap = np.minimum(excess_s * self.taps_per_s + 0.5, _LAST_TAP).astype(np.int32)
+        if split:
+            start = np.tile(start, 2)
+            step = np.tile(step, 2)
+            tap = np.tile(tap, 2)
+        return RayTiming(start, step, tap, order=np.argsort(tap, axis=-1, kind="stable"))
+
+
+def _real_terms(tx_field: Floats | Complexes, coefficient: Complexes, cluster: Ints) -> RayTerms:
+    """The rays with real transmit fields: (a + jb)·c is split into two rays, a·c and b·jc."""
+    if np.iscomplexobj(tx_field):
+        tx_field = np.concatenate([tx_field.real, tx_field.imag], axis=2)
+        coefficient = np.concatenate([coefficient, 1j * coefficient], axis=-1)
+        cluster = np.tile(cluster, 2)
+    return RayTerms(
+        tx_field=np.ascontiguousarray(tx_field, np.float32),
+        coefficient=np.ascontiguousarray(coefficient, np.complex64),
+        cluster=cluster,
+    )
 
 
 @cache
 def _blas() -> ThreadpoolController:
+    """The BLAS libraries, so that their threads can be limited."""
     import scipy.linalg.cython_blas  # noqa: F401  (the kernel's BLAS, which must be loaded first)
 
     return ThreadpoolController().select(user_api="blas")
 
 
-def _phasors(phase_rad: Floats | None, rays: int, every: int) -> tuple[Complexes, Complexes]:
+def _phasors(
+    phase_rad: Floats | None, rays: int, update_samples: int
+) -> tuple[Complexes, Complexes]:
     """Each ray's phasor at the start of each interval, and its turn in one sample."""
-    still = np.ones((1, 1, rays), np.complex64)
+    unity = np.ones((1, 1, rays), np.complex64)
     if phase_rad is None:
-        return still, still
-    if every == 1 or phase_rad.shape[1] == 1:
-        return phasor(phase_rad), still
-    return phasor(phase_rad), phasor(np.diff(phase_rad, axis=1) / every)
+        return unity, unity
+    if update_samples == 1 or phase_rad.shape[1] == 1:
+        return phasor(phase_rad), unity
+    return phasor(phase_rad), phasor(np.diff(phase_rad, axis=1) / update_samples)
 
 
-def _per_sample(rays: Rays, samples: int) -> tuple[Ints, Floats, Complexes]:
-    """The clusters, their power gains, and their amplitudes with fading (empty if all are 1)."""
+def _cluster_gains(rays: Rays, samples: int) -> tuple[Ints, Floats, Complexes]:
+    """Each ray's cluster, and two gains `[link, sample, cluster]`.
+
+    The first is in power, for the mean. The second is in amplitude and includes the fading; it has
+    no samples if every gain is 1.
+    """
     if rays.gain_db is None and rays.fading is None:
-        together = np.zeros(rays.amplitude.shape[-1], np.int64)
-        return together, np.ones((1, samples, 1), np.float32), np.ones((1, 0, 1), np.complex64)
+        one_cluster = np.zeros(rays.amplitude.shape[-1], np.int64)
+        return one_cluster, np.ones((1, samples, 1), np.float32), np.ones((1, 0, 1), np.complex64)
     cluster = rays.clusters.astype(np.int64)
     gain_db = np.zeros((1, samples, cluster[-1] + 1)) if rays.gain_db is None else rays.gain_db
     amplitude = np.exp(gain_db.astype(np.float32, order="C") * (math.log(10) / 20))

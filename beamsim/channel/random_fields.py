@@ -16,46 +16,57 @@ _KEPT_SITES = 256
 class RandomFields:
     """Unit normal fields, one set for each episode, correlated as `exp(−distance / distance_m)`.
 
-    Each is a sum of plane waves with normal coefficients, so it is exactly normal at any place,
-    needs no stored map, and is smooth below about a tenth of its distance. A third coordinate,
-    which may stand for time, decorrelates by a factor of its own.
+    Each is a sum of sinusoids with normal coefficients, so it is exactly normal at any place, needs
+    no stored map, and is smooth below about a tenth of its correlation distance. A third
+    coordinate, which may stand for time, decorrelates by a factor of its own.
     """
 
     def __init__(
         self, site: Streams, distance_m: Floats, correlation: Floats | None = None
     ) -> None:
-        """`correlation` is that of the first few fields with each other at one place."""
+        """`distance_m` is each field's correlation distance.
+
+        `correlation` is the cross-correlation matrix of the first few fields at one place.
+        """
+        self.site = site
+        self._coefficients: dict[int, Floats] = {}
+
+        # Wave vectors: one from each of WAVES bands of equal variance, at a middling distance.
         scale_m = math.sqrt(distance_m.min() * distance_m.max())
-        within, around, along = np.moveaxis(site.uniform(3, WAVES), 1, 0)
-        wavenumber = _wavenumber(SPECTRUM * (np.arange(WAVES) + within) / WAVES) / scale_m
-        third = np.tan(np.pi * SPECTRUM * (along - 0.5)) / scale_m
-        azimuth = 2 * np.pi * around
+        band_draw, azimuth_draw, third_draw = np.moveaxis(site.uniform(3, WAVES), 1, 0)
+        wavenumber = _wavenumber(SPECTRUM * (np.arange(WAVES) + band_draw) / WAVES) / scale_m
+        third = np.tan(np.pi * SPECTRUM * (third_draw - 0.5)) / scale_m  # a Cauchy spectrum
+        azimuth = 2 * np.pi * azimuth_draw
         self.waves = np.stack(
             [wavenumber * np.cos(azimuth), wavenumber * np.sin(azimuth), third], axis=-1
         )
-        # All fields share the waves, each weighting them by its own spectrum.
+
+        # All fields share the waves, each weighting them by its own variance in each band.
         edges = np.append(_wavenumber(SPECTRUM * np.arange(WAVES) / WAVES) / scale_m, np.inf)
-        self.weight = np.sqrt(-np.diff(1 / np.hypot(1, edges[:, None] * distance_m), axis=0))
+        variance_above = 1 / np.hypot(1, edges[:, None] * distance_m)
+        self.weight = np.sqrt(-np.diff(variance_above, axis=0))
+
         # Unlike spectra overlap only in part, so the draws must correlate more than the fields.
         correlation = np.eye(1) if correlation is None else correlation
-        tied = self.weight[:, : len(correlation)]
-        self.root = _nearest_root(correlation / (tied.T @ tied))
-        self.site = site
-        self.drawn = dict[int, Floats]()
+        correlated = self.weight[:, : len(correlation)]
+        self.correlation_root = _nearest_root(correlation / (correlated.T @ correlated))
 
     def coefficients(self, episode: int) -> Floats:
-        """`[wave, cosine or sine, field]`. They are large, so only some are kept."""
-        if episode not in self.drawn:
-            if len(self.drawn) == _KEPT_SITES:
-                self.drawn.popitem()
-            site = self.site
-            (waves, fields) = self.weight.shape
-            tied = len(self.root)
-            alone = site.episodes[episode : episode + 1]
-            draws = Streams(site.seed, f"{site.purpose}/waves", alone).normal(waves, 2, fields)[0]
-            draws[..., :tied] = draws[..., :tied] @ self.root.T
-            self.drawn[episode] = (draws * self.weight[:, None]).astype(np.float32)
-        return self.drawn[episode]
+        """`[wave, cosine or sine, field]`. They are large, so only some episodes' are kept."""
+        if episode not in self._coefficients:
+            if len(self._coefficients) == _KEPT_SITES:
+                self._coefficients.popitem()
+            self._coefficients[episode] = self._draw_coefficients(episode)
+        return self._coefficients[episode]
+
+    def _draw_coefficients(self, episode: int) -> Floats:
+        site = self.site
+        streams = Streams(site.seed, f"{site.purpose}/waves", site.episodes[episode : episode + 1])
+        waves, fields = self.weight.shape
+        draws = streams.normal(waves, 2, fields)[0]
+        correlated = len(self.correlation_root)
+        draws[..., :correlated] = draws[..., :correlated] @ self.correlation_root.T
+        return (draws * self.weight[:, None]).astype(np.float32)
 
     def at(self, episode: Ints, place_m: Floats, third_m: Floats | None = None) -> Floats:
         """`[link, time, field]` for the links' episodes, and places `[link, time, x and y]`."""
@@ -63,8 +74,11 @@ class RandomFields:
         phase = waves[..., 0] * place_m[..., :1] + waves[..., 1] * place_m[..., 1:2]
         if third_m is not None:
             phase += waves[..., 2] * third_m[:, None]
-        links = zip(phasor(phase), episode.tolist(), strict=True)
-        return np.stack([_sum_waves(waves, self.coefficients(each)) for waves, each in links])
+        values = [
+            _sum_waves(phasors, self.coefficients(number))
+            for phasors, number in zip(phasor(phase), episode.tolist(), strict=True)
+        ]
+        return np.stack(values)
 
 
 def _wavenumber(share: Floats) -> Floats:

@@ -10,10 +10,11 @@ from pydantic import Field
 
 from beamsim.antenna.array import BaseStation
 from beamsim.arrays import Floats
-from beamsim.channel.base import CLOCK_KEYS, RADIO_KEYS, World
-from beamsim.channel.blockage.base import Blocker, blocked
+from beamsim.channel.base import RADIO_KEYS, TIME_KEYS, World
+from beamsim.channel.blockage.base import Blocker, Surroundings, blocked
 from beamsim.channel.blockage.registry import AnyBlockage
 from beamsim.channel.radio import RadioSettings, Rays
+from beamsim.channel.tiles import Tile, levels_by_tile
 from beamsim.errors import InputError
 from beamsim.mobility.crowd import Crowd
 from beamsim.mobility.motion import Motion
@@ -24,16 +25,16 @@ from beamsim.streams import Streams
 MAX_CELL_BEAMS = 2**22  # users × beams in one episode
 LONGEST_INTERVAL = 64  # samples between updates
 TURN_M_PER_DEG = 0.1  # the travel that a degree of rotation counts as, in spacing updates
-_TILE = 2**22  # about how many numbers are worked on at once, so that they stay in cache
+_TILE_VALUES = 2**22  # about how many numbers are worked on at once, so that they stay in cache
 
 
 class Scene(Protocol):
-    """The surroundings of a batch of links, numbered episode by episode."""
+    """The propagation of a batch of links, which are numbered episode by episode."""
 
     count: int  # rays for each link
 
-    def rays(self, links: slice, motion: Motion, every: int) -> Rays:
-        """The rays of some links, with an update at every `every`-th instant of `motion`.
+    def rays(self, links: slice, motion: Motion, update_samples: int) -> Rays:
+        """The rays of some links, updated once in `update_samples` instants of `motion`.
 
         The last instant closes the last interval, and opens these links' next call.
         """
@@ -50,7 +51,7 @@ class ModelDefaults:
     users: dict[str, Any] = field(default_factory=dict)
 
 
-_USERS = {
+_DEFAULT_USERS = {
     "mobility": "street",
     "speed_mps": 10.0,
     "x_m": (20.0, 30.0),
@@ -64,26 +65,27 @@ _USERS = {
 class ModelSettings(RadioSettings):
     """The keys that all models with rays share."""
 
-    reads = CLOCK_KEYS | RADIO_KEYS
+    reads = TIME_KEYS | RADIO_KEYS
 
     update_m: float | None = Field(
         None, gt=0, le=10, description="The most that a user travels between geometry updates."
     )
     blockage: AnyBlockage = Field(None, description="A table whose kind is on-off or model-a.")
 
-    frozen: ClassVar[bool] = False  # the rays' directions never change
+    fixed_angles: ClassVar[bool] = False  # the rays' directions never change
     indoors: ClassVar[bool] = False
 
     def defaults(self) -> ModelDefaults:
+        """This model's values for the keys that a scenario leaves unset."""
         raise NotImplementedError
 
-    def scene(self, cell: "RaySource", episodes: range) -> Scene:
-        """Draw the surroundings of these episodes."""
+    def scene(self, source: "RaySource", episodes: range) -> Scene:
+        """Draw the random environment of each of these episodes."""
         raise NotImplementedError
 
-    def budget_db(self, cell: "RaySource") -> float:
+    def budget_db(self, source: "RaySource") -> float:
         """The SNR of a ray of amplitude 1 between isotropic antennas."""
-        return cell.power_dbm - cell.base_station.noise_dbm(cell.users.noise_figure_db)
+        return source.power_dbm - source.base_station.noise_dbm(source.users.noise_figure_db)
 
     def steady(self) -> Self:
         """This model with nothing that changes at a fixed place."""
@@ -94,112 +96,134 @@ class ModelSettings(RadioSettings):
 
 
 class RaySource:
-    """One base station and its users, on a modelled channel."""
+    """One base station and its users, on a modelled channel.
+
+    The rays' geometry is worked out once in `update_samples` samples, which is called an update.
+    The samples from one update to the next are an interval.
+    """
 
     def __init__(self, model: ModelSettings, world: World) -> None:
         defaults = model.defaults()
         station = world.base_station
+        users = world.users.with_defaults(_DEFAULT_USERS | defaults.users)
         self.model = model
         self.seed = world.seed
         self.sample_s = world.sample_ms / 1e3
         self.base_station: BaseStation = station
         self.power_dbm = defaults.power_dbm if station.power_dbm is None else station.power_dbm
-        self.mast_m = np.array([0, 0, station.height_m or defaults.height_m])
-        self.users = users = world.users.with_defaults(_USERS | defaults.users)
-        self._turning = bool(users.rotation_deg_s) or users.facing_deg == "travel"
+        self.bs_height_m = station.height_m or defaults.height_m
+        self.bs_position_m = np.array([0, 0, self.bs_height_m])
+        self.users = users
         self.user_height_m = float(users.height_m or 0)
+        self._devices_turn = bool(users.rotation_deg_s) or users.facing_deg == "travel"
         recorded = None if users.file is None else read_trajectories(users.file)
         self.crowd = Crowd(users, world.seed, (world.samples - 1) * self.sample_s, recorded)
         self.radio = model.radio(world)
-        beams = users.count * self.radio.layout.count
-        if beams > MAX_CELL_BEAMS:
+        if users.count * self.radio.layout.count > MAX_CELL_BEAMS:
             raise InputError(
                 f"{users.count} users × {self.radio.layout.count} beams is past the limit of "
                 f"{MAX_CELL_BEAMS} in one episode; use fewer of either"
             )
-        side = max(station.rows, station.columns, users.antenna.rows, users.antenna.columns, 8)
-        update_m = model.update_m or defaults.update_m * 8 / side
-        exact = model.frozen and users.mobility == "line"  # travel only turns phases, steadily
-        travel_mps = 0.0 if exact else self.crowd.speed_mps
-        pace_mps = max(travel_mps, abs(users.rotation_deg_s) * TURN_M_PER_DEG, 1e-9)
-        longest = min(LONGEST_INTERVAL, 4 * MAX_CELL_BEAMS // beams)
-        self.every = int(np.clip(update_m / (pace_mps * self.sample_s) + 1e-6, 1, longest))
+        self.update_samples = self._samples_per_update(defaults.update_m)
         self.info = self.radio.source_info(
             world.episodes, users.count, world.samples, self.sample_s, has_position=True
         )
 
+    def _samples_per_update(self, default_update_m: float) -> int:
+        """The most samples in which no user travels, or turns, further than `update_m`."""
+        station = self.base_station
+        users = self.users
+        side = max(station.rows, station.columns, users.antenna.rows, users.antenna.columns, 8)
+        update_m = self.model.update_m or default_update_m * 8 / side
+        # Along a line, rays with fixed angles only turn their phases, at a steady rate.
+        travel_is_exact = self.model.fixed_angles and users.mobility == "line"
+        travel_mps = 0.0 if travel_is_exact else self.crowd.speed_mps
+        speed_mps = max(travel_mps, abs(users.rotation_deg_s) * TURN_M_PER_DEG, 1e-9)
+        fitting_memory = 4 * MAX_CELL_BEAMS // (users.count * self.radio.layout.count)
+        longest = min(LONGEST_INTERVAL, fitting_memory)
+        return int(np.clip(update_m / (speed_mps * self.sample_s) + 1e-6, 1, longest))
+
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        move = self.crowd.start(episodes)
+        motion_at = self.crowd.start(episodes)
         scene = self.model.scene(self, episodes)
-        blocker = self.model.blockage and self.model.blockage.start(
-            Streams(self.seed, "blockage", episodes, self.users.count),
-            wavelength_m=self.base_station.wavelength_m,
-            device_tilt_deg=self.users.tilt_deg,
-            indoors=self.model.indoors,
-        )
-        total = self.info.samples
-        every = self.every
-        stride = max(1, block_samples // every) * every
-        for first in range(0, total, stride):
-            samples = min(stride, total - first)
-            instants = first + np.arange(math.ceil(samples / every) * every + 1)
-            motion = move(instants * self.sample_s)
-            levels = self.levels(scene, motion, every, blocker or None)
-            snr_db, mean_snr_db, position_m, velocity_mps = (
-                array[:, :samples].reshape(len(episodes), self.info.users, samples, -1)
-                for array in (*levels, motion.position_m, motion.velocity_mps)
+        blocker = self._start_blocker(episodes)
+        update_samples = self.update_samples
+        stride = max(1, block_samples // update_samples) * update_samples  # whole intervals
+        for first in range(0, self.info.samples, stride):
+            samples = min(stride, self.info.samples - first)
+            instants = first + np.arange(math.ceil(samples / update_samples) * update_samples + 1)
+            motion = motion_at(instants * self.sample_s)
+            snr_db, mean_snr_db = self.levels(scene, motion, update_samples, blocker)
+            shape = (len(episodes), self.info.users, samples, -1)
+            block = Block(
+                time_s=motion.time_s[:samples],
+                end_s=float(motion.time_s[samples]),
+                snr_db=snr_db[:, :samples].reshape(shape),
+                mean_snr_db=mean_snr_db[:, :samples].reshape(shape),
+                position_m=motion.position_m[:, :samples].reshape(shape),
+                velocity_mps=motion.velocity_mps[:, :samples].reshape(shape),
             )
-            time_s = motion.time_s[:samples]
-            end_s = float(motion.time_s[samples])
-            block = Block(time_s, end_s, snr_db, mean_snr_db, position_m, velocity_mps)
             for start in range(0, samples, block_samples):
                 yield block.cut(start, start + block_samples)
 
+    def _start_blocker(self, episodes: range) -> Blocker | None:
+        if self.model.blockage is None:
+            return None
+        surroundings = Surroundings(
+            wavelength_m=self.base_station.wavelength_m,
+            device_tilt_rad=math.radians(self.users.tilt_deg),
+            indoors=self.model.indoors,
+        )
+        streams = Streams(self.seed, "blockage", episodes, self.users.count)
+        return self.model.blockage.start(streams, surroundings)
+
     def survey(self, episode: int, places_m: Floats) -> Floats:
         """`mean_snr_db` as `[..., beam]` at places `[..., x and y]`, for a device facing +x."""
-        position_m = np.full((1, places_m[..., 0].size + 1, 3), self.user_height_m)
-        position_m[0, :-1, :2] = places_m.reshape(-1, 2)
-        zero = np.zeros_like(position_m)
-        motion = Motion(zero[0, :, 0], position_m, zero, zero[..., 0])
+        motion = Motion.visiting(places_m.reshape(1, -1, 2), self.user_height_m)
         scene = self.model.scene(self, range(episode, episode + 1))
-        return self.levels(scene, motion, every=1)[1].reshape(*places_m.shape[:-1], -1)
+        _, mean_snr_db = self.levels(scene, motion, update_samples=1)
+        return mean_snr_db.reshape(*places_m.shape[:-1], -1)
 
     def levels(
-        self, scene: Scene, motion: Motion, every: int, blocker: Blocker | None = None
+        self, scene: Scene, motion: Motion, update_samples: int, blocker: Blocker | None = None
     ) -> tuple[Floats, Floats]:
         """`snr_db` and `mean_snr_db` as `[link, time, beam]`, at all instants but the last."""
-        links = len(motion.position_m)
-        samples = len(motion.time_s) - 1
-        beams = self.info.layout.count
-        mean_db = np.empty((links, samples, beams), np.float32)
-        snr_db = np.empty_like(mean_db) if self.model.fading else mean_db
-        stride, batch = self._tile(scene.count, samples, every)
-        for first in range(0, samples, stride):
-            for link in range(0, links, batch):
-                some = slice(link, min(link + batch, links))
-                part = motion.select(some, slice(first, first + stride + 1))
-                tile = some, slice(first, first + stride)
-                rays = scene.rays(some, part, every)
-                snr_db[tile], mean_db[tile] = self.radio.levels(
-                    blocked(rays, blocker, some, part, every) if blocker else rays,
-                    self._bearings(part, every),
-                    intervals=(len(part.time_s) - 1) // every,
-                    every=every,
-                    budget_db=self.model.budget_db(self),
-                )
-        return snr_db, mean_db
 
-    def _tile(self, rays: int, samples: int, every: int) -> tuple[int, int]:
-        """The samples and links to work on at once, from rough counts of the numbers they need."""
+        def levels_of(links: slice, samples: slice) -> tuple[Floats, Floats]:
+            part = motion.select(links, slice(samples.start, samples.stop + 1))
+            rays = scene.rays(links, part, update_samples)
+            if blocker is not None:
+                rays = blocked(rays, blocker, links, part, update_samples)
+            return self.radio.levels(
+                rays,
+                self._bearings_rad(part, update_samples),
+                intervals=(samples.stop - samples.start) // update_samples,
+                update_samples=update_samples,
+                budget_db=self.model.budget_db(self),
+            )
+
+        sample_count = len(motion.time_s) - 1
+        shape = (len(motion.position_m), sample_count, self.info.layout.count)
+        tile = self._tile(scene.count, sample_count, update_samples)
+        return levels_by_tile(levels_of, shape, tile, fading=self.model.fading)
+
+    def _tile(self, rays: int, samples: int, update_samples: int) -> Tile:
+        """The links and samples to work on at once, from rough counts of the values they need."""
         beams = self.info.layout.count
-        transmit = self.radio.transmit.layout.count
+        tx_beams = self.radio.transmit.layout.count
         elements = self.base_station.rows * self.base_station.columns
-        update = rays * (16 * beams // transmit + max(transmit, elements))
-        sample = beams + (1024 if self.model.blockage else 32)
-        unchanging = self.model.frozen and not self._turning
-        interval = every * sample + (16 * rays if unchanging else update)
-        intervals = min(max(1, _TILE // interval), samples // every)
-        return intervals * every, max(1, _TILE // (intervals * interval + update))
+        per_update = rays * (16 * beams // tx_beams + max(tx_beams, elements))
+        per_sample = beams + (1024 if self.model.blockage else 32)
+        gains_are_fixed = self.model.fixed_angles and not self._devices_turn
+        per_interval = update_samples * per_sample + (16 * rays if gains_are_fixed else per_update)
+        intervals = min(max(1, _TILE_VALUES // per_interval), samples // update_samples)
+        links = max(1, _TILE_VALUES // (intervals * per_interval + per_update))
+        return Tile(links, intervals * update_samples)
 
-    def _bearings(self, motion: Motion, every: int) -> Floats:
-        return motion.bearing_rad[:, ::every] if self._turning else motion.bearing_rad[:, :1]
+    def _bearings_rad(self, motion: Motion, update_samples: int) -> Floats:
+        """`[link, update]`, or `[link, 1]` if no device turns."""
+        return (
+            motion.bearing_rad[:, ::update_samples]
+            if self._devices_turn
+            else motion.bearing_rad[:, :1]
+        )

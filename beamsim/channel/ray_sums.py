@@ -1,15 +1,33 @@
 """The compiled sums over rays behind `Radio.levels`, whose module gives the formula.
 
-Both add to `out[link, sample, receive beam, transmit beam]`. `field` is real, `[link, update, ray,
-transmit beam]`, and `weight` is `[link, update, receive beam, port, ray]`.
+Both add to `out[link, sample, receive beam, transmit beam]`. They go update by update: where the
+geometry changes, an update has a share in the samples on both sides of it, which falls linearly
+to 0 at the updates before and after.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from beamsim.arrays import Complexes, Floats, Ints, kernel
+
+
+class RayTerms(NamedTuple):
+    """A ray's amplitude in a pair of beams is `tx_field * coefficient`."""
+
+    tx_field: Floats  # [link, update, ray, transmit beam], real
+    coefficient: Complexes  # [link, update, receive beam, pair of ports, ray]
+    cluster: Ints  # [ray]
+
+
+class RayTiming(NamedTuple):
+    """What coherent sums need besides. Each is `[link, update, ray]`."""
+
+    start: Complexes  # the Doppler phasor at the update
+    step: Complexes  # its turn in one sample, until the next update
+    tap: Ints
+    order: Ints  # the rays, sorted by tap
 
 
 @kernel
@@ -19,154 +37,166 @@ def _pick(array: NDArray[Any], link: int, update: int) -> NDArray[Any]:
 
 
 @kernel
-def _share(sides: int, side: int, sample: int, every: int) -> np.float32:
+def _share(sides: int, side: int, sample: int, update_samples: int) -> np.float32:
     """The weight in a sample of the update before it (side 0) or after it (side 1)."""
     if sides == 1:
         return np.float32(1)
-    return np.float32((sample if side else every - sample) / every)
+    return np.float32((sample if side else update_samples - sample) / update_samples)
 
 
 @kernel
-def add_mean(
-    out: Floats, every: int, field: Floats, weight: Complexes, cluster: Ints, gain: Floats
-) -> None:
-    """Add up the rays' powers, cluster by cluster."""
-    links, samples, receive, beams = out.shape
-    sides = 2 if every > 1 and max(field.shape[1], weight.shape[1]) > 1 else 1
-    power = np.empty((gain.shape[2], receive, beams), np.float32)
+def add_mean_power(out: Floats, update_samples: int, terms: RayTerms, power_gain: Floats) -> None:
+    """Add up the rays' powers, each times its cluster's `power_gain[link, sample, cluster]`."""
+    links, samples, rx_beams, tx_beams = out.shape
+    changing = max(terms.tx_field.shape[1], terms.coefficient.shape[1]) > 1
+    sides = (
+        2 if update_samples > 1 and changing else 1
+    )  # the intervals that an update has a share in
+    power = np.empty((power_gain.shape[2], rx_beams, tx_beams), np.float32)
     for link in range(links):
-        gains = gain[min(link, len(gain) - 1)]
-        for update in range(samples // every + sides - 1):
-            if update == 0 or max(field.shape[1], weight.shape[1]) > 1:
-                fields = _pick(field, link, update)
-                weights = _pick(weight, link, update)
-                power[:] = 0
-                for rx in range(receive):
-                    for ray in range(len(cluster)):
-                        scale = np.float32(0)
-                        group = cluster[ray]
-                        for port in range(weights.shape[1]):
-                            w = weights[rx, port, ray]
-                            scale += w.real * w.real + w.imag * w.imag
-                        for beam in range(beams if scale else 0):
-                            power[group, rx, beam] += scale * fields[ray, beam] * fields[ray, beam]
+        gain = power_gain[min(link, len(power_gain) - 1)]
+        for update in range(samples // update_samples + sides - 1):
+            if update == 0 or changing:
+                tx_field = _pick(terms.tx_field, link, update)
+                coefficient = _pick(terms.coefficient, link, update)
+                _cluster_powers(power, tx_field, coefficient, terms.cluster)
             for side in range(sides):
-                first = (update - side) * every
-                for sample in range(max(first, 0), min(first + every, samples)):
-                    share = _share(sides, side, sample - first, every)
-                    for group in range(len(power)):
-                        scale = share * gains[sample, group]
-                        for rx in range(receive):
-                            for beam in range(beams):
-                                out[link, sample, rx, beam] += scale * power[group, rx, beam]
+                first = (update - side) * update_samples
+                for sample in range(max(first, 0), min(first + update_samples, samples)):
+                    share = _share(sides, side, sample - first, update_samples)
+                    for cluster in range(len(power)):
+                        scale = share * gain[sample, cluster]
+                        for rx in range(rx_beams):
+                            for tx in range(tx_beams):
+                                out[link, sample, rx, tx] += scale * power[cluster, rx, tx]
 
 
 @kernel
-def add_taps(
-    out: Floats,
-    every: int,
-    field: Floats,
-    weight: Complexes,
-    start: Complexes,
-    step: Complexes,
-    tap: Ints,
-    order: Ints,
-    cluster: Ints,
-    fading: Complexes,
+def _cluster_powers(out: Floats, tx_field: Floats, coefficient: Complexes, cluster: Ints) -> None:
+    """Fill `[cluster, receive beam, transmit beam]` with the powers of one update's rays."""
+    out[:] = 0
+    for rx in range(out.shape[1]):
+        for ray in range(len(cluster)):
+            scale = np.float32(0)
+            for port in range(coefficient.shape[1]):
+                c = coefficient[rx, port, ray]
+                scale += c.real * c.real + c.imag * c.imag
+            if scale:
+                row = cluster[ray]
+                for tx in range(out.shape[2]):
+                    out[row, rx, tx] += scale * tx_field[ray, tx] * tx_field[ray, tx]
+
+
+@kernel
+def add_tap_powers(
+    out: Floats, update_samples: int, terms: RayTerms, timing: RayTiming, amplitude_gain: Complexes
 ) -> None:
-    """Add up the taps' powers. A tap is one real matrix product over all an update's samples."""
-    links, samples, receive, beams = out.shape
-    count = len(cluster)
-    sides = 2 if every > 1 and max(field.shape[1], weight.shape[1], tap.shape[1]) > 1 else 1
-    early = (sides - 1) * (every - 1)  # the samples before an update that it has a share in
-    span = early + every
-    live = np.empty(count, np.int64)
-    tap_field = np.empty((count, beams), np.float32)
-    state = np.empty((4, count), np.float32)
-    store = np.empty(2 * span * count, np.float32)
-    summed = np.empty((2 * span, beams), np.float32)
+    """Add up the taps' powers, with each ray times its `amplitude_gain[link, sample, cluster]`.
+
+    An update's window is the samples that it has a share in. For one tap, `waves` holds its rays
+    over that window, with the real part of sample t in row 2t and the imaginary part in row
+    2t + 1. The sum over the rays, for every beam and sample, is then one real matrix product.
+    """
+    links, samples, rx_beams, tx_beams = out.shape
+    cluster = terms.cluster
+    rays = len(cluster)
+    changing = max(terms.tx_field.shape[1], terms.coefficient.shape[1], timing.tap.shape[1]) > 1
+    sides = 2 if update_samples > 1 and changing else 1
+    lead = (sides - 1) * (
+        update_samples - 1
+    )  # the samples of the window that come before the update
+    window = lead + update_samples
+    tap_rays = np.empty(rays, np.int64)
+    tap_field = np.empty((rays, tx_beams), np.float32)
+    scratch = np.empty((4, rays), np.float32)
+    wave_memory = np.empty(2 * window * rays, np.float32)
+    summed = np.empty((2 * window, tx_beams), np.float32)
     for link in range(links):
-        faded = fading[min(link, len(fading) - 1)]
-        for update in range(samples // every + sides - 1):
-            first = update * every - early
-            low = max(-first, 0)
-            high = min(span, samples - first)
-            fields = _pick(field, link, update)
-            weights = _pick(weight, link, update)
-            taps = _pick(tap, link, update)
-            ordered = _pick(order, link, update)
-            starts = _pick(start, link, update)
-            steps = _pick(step, link, update)
-            steps_before = _pick(step, link, max(update - 1, 0))
-            n = 0
-            for place in range(count):
-                ray = ordered[place]
-                if _carries(weights, ray):
-                    live[n] = ray
-                    for beam in range(beams):
-                        tap_field[n, beam] = fields[ray, beam]
-                    n += 1
-                if n == 0 or (place + 1 < count and taps[ordered[place + 1]] == taps[ray]):
+        gain = amplitude_gain[min(link, len(amplitude_gain) - 1)]
+        for update in range(samples // update_samples + sides - 1):
+            first = update * update_samples - lead  # the sample at which the window starts
+            low = max(-first, 0)  # rows low to high of the window lie inside `out`
+            high = min(window, samples - first)
+            tx_field = _pick(terms.tx_field, link, update)
+            coefficient = _pick(terms.coefficient, link, update)
+            tap = _pick(timing.tap, link, update)
+            order = _pick(timing.order, link, update)
+            start = _pick(timing.start, link, update)
+            step = _pick(timing.step, link, update)
+            step_before = _pick(timing.step, link, max(update - 1, 0))
+            gathered = 0
+            for rank in range(rays):
+                # Gather rays up to the last of a tap.
+                ray = order[rank]
+                if _has_power(coefficient, ray):
+                    tap_rays[gathered] = ray
+                    for tx in range(tx_beams):
+                        tap_field[gathered, tx] = tx_field[ray, tx]
+                    gathered += 1
+                tap_goes_on = rank + 1 < rays and tap[order[rank + 1]] == tap[ray]
+                if gathered == 0 or tap_goes_on:
                     continue
-                waves = store[: 2 * span * n].reshape(2 * span, n)
-                for rx in range(receive):
-                    for port in range(weights.shape[1]):
-                        for k in range(n):
-                            z = weights[rx, port, live[k]] * starts[live[k]]
-                            waves[2 * early, k] = z.real
-                            waves[2 * early + 1, k] = z.imag
-                        _spin(waves, state, steps, live, early, span, 1)
-                        _spin(waves, state, steps_before, live, early, -1, -1)
-                        if len(faded):
-                            _fade(waves, faded, first, low, high, cluster, live)
-                        np.dot(waves, tap_field[:n], summed)
+                waves = wave_memory[: 2 * window * gathered].reshape(2 * window, gathered)
+                for rx in range(rx_beams):
+                    for port in range(coefficient.shape[1]):
+                        for k in range(gathered):
+                            z = coefficient[rx, port, tap_rays[k]] * start[tap_rays[k]]
+                            waves[2 * lead, k] = z.real
+                            waves[2 * lead + 1, k] = z.imag
+                        _turn_phases(waves, scratch, step, tap_rays, lead, 1)
+                        _turn_phases(waves, scratch, step_before, tap_rays, lead, -1)
+                        if len(gain):
+                            _apply_gains(waves, gain, first, cluster, tap_rays)
+                        np.dot(waves, tap_field[:gathered], summed)
                         for t in range(low, high):
-                            share = np.float32(1 - (sides - 1) * abs(t - early) / every)
+                            share = np.float32(1 - (sides - 1) * abs(t - lead) / update_samples)
                             sample = np.uint64(first + t)  # unsigned, so that the loop vectorises
-                            for beam in range(beams):
-                                re = summed[2 * t, beam]
-                                im = summed[2 * t + 1, beam]
-                                out[link, sample, rx, beam] += share * (re * re + im * im)
-                n = 0
+                            for tx in range(tx_beams):
+                                re = summed[2 * t, tx]
+                                im = summed[2 * t + 1, tx]
+                                out[link, sample, rx, tx] += share * (re * re + im * im)
+                gathered = 0
 
 
 @kernel
-def _carries(weights: Complexes, ray: int) -> bool:
-    for rx in range(weights.shape[0]):
-        for port in range(weights.shape[1]):
-            if weights[rx, port, ray] != 0:
+def _has_power(coefficient: Complexes, ray: int) -> bool:
+    for rx in range(coefficient.shape[0]):
+        for port in range(coefficient.shape[1]):
+            if coefficient[rx, port, ray] != 0:
                 return True
     return False
 
 
 @kernel
-def _spin(
-    waves: Floats, state: Floats, steps: Complexes, live: Ints, now: int, stop: int, way: int
+def _turn_phases(
+    waves: Floats, scratch: Floats, step: Complexes, tap_rays: Ints, origin: int, sign: int
 ) -> None:
-    """Turn the rays on (`way` 1) or back (−1) from sample `now`; sample t is rows 2t and 2t + 1."""
+    """Fill `waves` from sample `origin` to its end (`sign` 1), or back to its start (−1).
+
+    The rows of `scratch` take the real and imaginary parts of each ray, and then of its step.
+    """
     for k in range(waves.shape[1]):
-        state[0, k] = waves[2 * now, k]
-        state[1, k] = waves[2 * now + 1, k]
-        state[2, k] = steps[live[k]].real
-        state[3, k] = np.float32(way) * steps[live[k]].imag
-    for t in range(now + way, stop, way):
+        scratch[0, k] = waves[2 * origin, k]
+        scratch[1, k] = waves[2 * origin + 1, k]
+        scratch[2, k] = step[tap_rays[k]].real
+        scratch[3, k] = np.float32(sign) * step[tap_rays[k]].imag
+    stop = len(waves) // 2 if sign > 0 else -1
+    for t in range(origin + sign, stop, sign):
         for k in range(waves.shape[1]):
-            re = state[0, k]
-            im = state[1, k]
-            re, im = re * state[2, k] - im * state[3, k], re * state[3, k] + im * state[2, k]
-            state[0, k] = re
-            state[1, k] = im
+            re = scratch[0, k] * scratch[2, k] - scratch[1, k] * scratch[3, k]
+            im = scratch[0, k] * scratch[3, k] + scratch[1, k] * scratch[2, k]
+            scratch[0, k] = re
+            scratch[1, k] = im
             waves[2 * t, k] = re
             waves[2 * t + 1, k] = im
 
 
 @kernel
-def _fade(
-    waves: Floats, fading: Complexes, first: int, low: int, high: int, cluster: Ints, live: Ints
-) -> None:
-    for t in range(low, high):
+def _apply_gains(waves: Floats, gain: Complexes, first: int, cluster: Ints, tap_rays: Ints) -> None:
+    """Multiply a window that starts at sample `first` by `gain[sample, cluster]`."""
+    for t in range(max(-first, 0), min(len(waves) // 2, len(gain) - first)):
         for k in range(waves.shape[1]):
-            z = fading[first + t, cluster[live[k]]]
+            z = gain[first + t, cluster[tap_rays[k]]]
             re = waves[2 * t, k]
             im = waves[2 * t + 1, k]
             waves[2 * t, k] = re * z.real - im * z.imag

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from beamsim.channel.base import CLOCK_KEYS, EVERY_SAMPLE, ChannelSettings, World
+from beamsim.channel.base import PROBE_EVERY_SAMPLE, TIME_KEYS, ChannelSettings, World
 from beamsim.source import Source
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.reading import open_trace
@@ -12,11 +12,16 @@ class TraceSettings(TraceOptions, ChannelSettings):
     """Per-beam levels replayed from a file: measured, ray-traced or exported."""
 
     reads: ClassVar[frozenset[str]] = frozenset()
-    accepts: ClassVar[frozenset[str]] = CLOCK_KEYS
-    probing_defaults: ClassVar[dict[str, Any]] = EVERY_SAMPLE
+    accepts: ClassVar[frozenset[str]] = TIME_KEYS
+    probing_defaults: ClassVar[dict[str, Any]] = PROBE_EVERY_SAMPLE
 
     kind: str = "trace"
 
     def open(self, world: World) -> Source:
-        given = {key: getattr(world, key) for key in self.accepts & world.model_fields_set}
-        return open_trace(self, **given)
+        given = world.model_fields_set
+        return open_trace(
+            self,
+            sample_ms=world.sample_ms if "sample_ms" in given else None,
+            duration_s=world.duration_s if "duration_s" in given else None,
+            episodes=world.episodes if "episodes" in given else None,
+        )

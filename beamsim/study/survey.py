@@ -54,7 +54,7 @@ def plot_map(
 
     settings = load_scenario(scenario, overrides)
     model = settings.channel
-    if not isinstance(model, ModelSettings) or model.frozen:
+    if not isinstance(model, ModelSettings) or model.fixed_angles:
         raise InputError(f"the {model.kind} channel has no map; choose drift, umi, uma or inh")
     if not 0 <= episode < settings.episodes:
         raise InputError(f"there is no episode {episode}; choose 0 to {settings.episodes - 1}")

@@ -1,4 +1,4 @@
-"""A recording played as a source, a slab at a time."""
+"""A recording played as a source. It is read in slabs: stretches of time of one or more Blocks."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.source import Block, SourceInfo
-from beamsim.traces.positions import motion
+from beamsim.traces.positions import motion_in_spans
 from beamsim.traces.recording import Array, Cube
 from beamsim.traces.time_axis import TimeAxis
 
@@ -90,27 +90,41 @@ class TraceSource:
         return float(lowest_db)
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        width = self.info.layout.count
-        wanted = max(self.levels.chunk_samples, _RUN_VALUES // width)
-        room = _SLAB_VALUES // (len(episodes) * self.info.users * width)
-        slabs = _spans(
-            self.info.samples, block_samples * max(1, min(wanted, room) // block_samples)
-        )
+        time_axis = self.time_axis
+        slabs = _spans(self.info.samples, self._slab_samples(len(episodes), block_samples))
         levels = self.levels.slabs(episodes, slabs)
         means = self.mean.slabs(episodes, slabs) if self.mean else repeat(None)
-        moves = motion(self.time_axis, self.position_m, self.velocity_mps, episodes, slabs)
-        for slab, level, mean, moved in zip(slabs, levels, means, moves, strict=False):
-            for span in self.time_axis.spans(slab, block_samples):
-                cut = np.s_[:, :, span.start - slab.start : span.stop - slab.start]
-                snr = self.scale.to_db(level[cut])
-                average = snr if mean is None else self.scale.to_db(mean[cut])
-                yield self.time_axis.block(
-                    span,
-                    snr[0],
-                    average[0],
-                    unheard_db=self.unheard_db if snr[1] or average[1] else None,
-                    **{name: np.ascontiguousarray(array[cut]) for name, array in moved.items()},
+        motions = motion_in_spans(time_axis, self.position_m, self.velocity_mps, episodes, slabs)
+        for slab, level, mean, motion in zip(slabs, levels, means, motions, strict=False):
+            position_m, velocity_mps = motion
+            for span in time_axis.spans(slab, block_samples):
+                within = slice(span.start - slab.start, span.stop - slab.start)
+                snr_db, any_unheard = self.scale.to_db(level[:, :, within])
+                mean_snr_db = snr_db
+                if mean is not None:
+                    mean_snr_db, any_mean_unheard = self.scale.to_db(mean[:, :, within])
+                    any_unheard |= any_mean_unheard
+                yield Block(
+                    time_s=time_axis.time_s[span],
+                    end_s=time_axis.end_s(span.stop),
+                    snr_db=snr_db,
+                    mean_snr_db=mean_snr_db,
+                    position_m=_cut(position_m, within),
+                    velocity_mps=_cut(velocity_mps, within),
+                    pass_id=time_axis.pass_id_at(span.start),
+                    unheard_db=self.unheard_db if any_unheard else None,
                 )
+
+    def _slab_samples(self, episodes: int, block_samples: int) -> int:
+        """How many samples to read at once: whole Blocks, and enough for an efficient read."""
+        beams = self.info.layout.count
+        efficient = max(self.levels.chunk_samples, _RUN_VALUES // beams)
+        fitting_memory = _SLAB_VALUES // (episodes * self.info.users * beams)
+        return block_samples * max(1, min(efficient, fitting_memory) // block_samples)
+
+
+def _cut(vectors: Floats | None, samples: slice) -> Floats | None:
+    return None if vectors is None else np.ascontiguousarray(vectors[:, :, samples])
 
 
 def _spans(samples: int, length: int) -> list[slice]:

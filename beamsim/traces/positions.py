@@ -14,7 +14,7 @@ MAX_POSITION_M = 1e9
 _LEAP_DEG = 0.004  # over 400 m from one sample to the next
 
 
-def held(rows: Array, shape: tuple[int, ...]) -> Cube:
+def link_positions(rows: Array, shape: tuple[int, ...]) -> Cube:
     """Coordinates for each link and sample of levels of `shape`. A lost fix keeps the last one."""
     if rows.ndim == 2 and rows.shape[1] == shape[2] != rows.shape[0]:
         rows = rows.T
@@ -50,19 +50,19 @@ def local_metres(latlon: Cube) -> Cube:
     return Cube(np.stack([np.reshape(part, lat.shape) for part in (east, north, up)], axis=3), AXES)
 
 
-def motion(
+def motion_in_spans(
     time_axis: TimeAxis,
     position_m: Cube | None,
     velocity_mps: Cube | None,
     episodes: range,
     spans: list[slice],
-) -> Iterator[dict[str, Floats]]:
-    """A Block's position and velocity in each of consecutive spans, or nothing where unknown.
+) -> Iterator[tuple[Floats | None, Floats | None]]:
+    """A Block's position and velocity in each of consecutive spans, or None where unknown.
 
     A velocity that is not stored is the backward difference, and 0 at the start of a pass.
     """
     if position_m is None:
-        yield from repeat({})
+        yield from repeat((None, None))
         return
     positions = map(_metres, position_m.slabs(episodes, spans))
     stored = map(_metres, velocity_mps.slabs(episodes, spans)) if velocity_mps else repeat(None)
@@ -75,7 +75,7 @@ def motion(
             first = position[:, :, :1] if before is None else before
             velocity = np.diff(position, axis=2, prepend=first) / step_s[:, None]
             before = position[:, :, -1:]
-        yield {"position_m": position, "velocity_mps": velocity}
+        yield position, velocity
 
 
 def _metres(values: Array) -> Floats:

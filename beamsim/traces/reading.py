@@ -14,7 +14,7 @@ from beamsim.traces.formats.array_files import is_array_file, read_variables
 from beamsim.traces.limits import MAX_LINKS, MAX_SAMPLES, parsing
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.playback import LevelScale, TraceSource
-from beamsim.traces.positions import held, local_metres
+from beamsim.traces.positions import link_positions, local_metres
 from beamsim.traces.readers import read_recording
 from beamsim.traces.recording import Array, Cube, Recording, loaded
 from beamsim.traces.tables.side_table import read_columns
@@ -123,13 +123,13 @@ def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
     if options.latlon and options.positions:
         raise InputError("give --latlon or --positions, not both")
     if options.latlon:
-        return local_metres(held(_side_file(options.latlon, "lat", "lon"), shape))
+        return local_metres(link_positions(_side_file(options.latlon, "lat", "lon"), shape))
     if options.positions:
-        return held(_side_file(options.positions, "x", "y", "z"), shape)
+        return link_positions(_side_file(options.positions, "x", "y", "z"), shape)
     if isinstance(recording.position_m, np.ndarray):
-        return held(recording.position_m, shape)
+        return link_positions(recording.position_m, shape)
     if recording.position_m is None and recording.latlon is not None:
-        return local_metres(held(recording.latlon, shape))
+        return local_metres(link_positions(recording.latlon, shape))
     return recording.position_m
 
 

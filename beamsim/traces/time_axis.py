@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from beamsim.arrays import Floats, Ints
 from beamsim.errors import InputError
-from beamsim.source import Block
 from beamsim.traces.recording import Array
 
 _PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -46,11 +44,9 @@ class TimeAxis:
         edges = {*range(within.start, within.stop, length), *passes.tolist(), within.stop}
         return [slice(*ends) for ends in pairwise(sorted(edges))]
 
-    def block(self, span: slice, snr_db: Floats, mean_snr_db: Floats, **rest: Any) -> Block:
-        """The Block of one such span."""
-        pass_id = int(self.pass_ids[self.pass_at(span.start)])
-        end_s = self.end_s(span.stop)
-        return Block(self.time_s[span], end_s, snr_db, mean_snr_db, pass_id=pass_id, **rest)
+    def pass_id_at(self, sample: int) -> int:
+        """The label of the pass that holds a sample."""
+        return int(self.pass_ids[self.pass_at(sample)])
 
     def samples_within(self, duration_s: float | None) -> int:
         """How many samples start in the first `duration_s`, which the trace must last."""

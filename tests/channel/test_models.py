@@ -112,7 +112,7 @@ def test_in_line_of_sight_the_best_beam_follows_the_bearing(kind):
     users = {"count": 1, "mobility": "line", "x_m": 30, "y_m": -30, "speed_mps": 10}
     world = source(channel, users, episodes=6, duration_s=6, sample_ms=50)
     _, mean_db, position_m = play(world)
-    away_m = position_m - world.mast_m
+    away_m = position_m - world.bs_position_m
     nearest = np.rint(4 + 4 * away_m[..., 1] / np.linalg.norm(away_m, axis=-1))
     column = mean_db.argmax(axis=-1) // 8
     assert (column == nearest).mean() >= (1 if kind == "drift" else 0.95)
@@ -132,7 +132,7 @@ def test_nothing_jumps_at_an_update(kind, band):
     channel = {"kind": kind, "band": band, "update_m": 0.001}
     channel |= {"wander_db": 0} if kind == "drift" else {}
     world = source(channel, {"speed_mps": 1, "count": 4}, sample_ms=0.1, duration_s=0.1)
-    assert world.every == 10
+    assert world.update_samples == 10
     for level_db in play(world, 30)[:2]:
         step = np.abs(np.diff(linear(level_db), axis=2))[:, :, :990]
         by_phase = step.reshape(4, 99, 10, 64).mean(axis=(0, 1, 3))
@@ -186,7 +186,7 @@ def test_frozen_umi_rays_fade_about_their_mean(band):
     travel_rad = np.arange(513)[:, None] * 64 * 29.3  # 10 m/s along +x, sampled every 5 ms
     rays = replace(rays, phase_rad=travel_rad * rays.arrival[..., 0])
     snr_db, mean_db = world.radio.levels(
-        rays, motion.bearing_rad, intervals=512, every=64, budget_db=100
+        rays, motion.bearing_rad, intervals=512, update_samples=64, budget_db=100
     )
     assert np.abs(10 * np.log10(linear(snr_db - mean_db).mean(axis=1))).max() < 0.2
 
@@ -244,7 +244,7 @@ def test_an_hour_at_120_kmh_keeps_place_and_phase(kind):
     assert np.abs(np.diff(rays.phase_rad[0], axis=0) - turn_rad[-2048:]).max() < 1e-3
     waves = rays.amplitude * rays.polarisation[..., 0, 0] * np.exp(1j * rays.phase_rad)
     expected = np.abs(waves.sum(axis=-1)[0, :-1]) ** 2 * 10 ** (world.model.budget_db(world) / 10)
-    snr_db, _ = world.levels(*an_hour_on(), every=64 if kind == "cdl" else 1)
+    snr_db, _ = world.levels(*an_hour_on(), update_samples=64 if kind == "cdl" else 1)
     assert np.abs(linear(snr_db[0, :, 0]) - expected).max() < 1e-3 * expected.mean()
 
 
@@ -259,7 +259,7 @@ def test_a_reflection_obeys_the_mirror_law():
             rays.arrival[0, 0, path],
             motion.position_m[0, 0],
         )
-        legs_m, miss, *_ = np.linalg.lstsq(np.stack([out, -back], 1), user_m - world.mast_m)
+        legs_m, miss, *_ = np.linalg.lstsq(np.stack([out, -back], 1), user_m - world.bs_position_m)
         assert miss < 1e-6 and (legs_m > 0).all()
         assert legs_m.sum() == pytest.approx(rays.delay_s[0, 0, path] * 299_792_458, rel=1e-5)
 

@@ -66,7 +66,7 @@ def test_levels_equal_the_standards_sum(wideband, bits, polarisation):
     device = Device.parse({"columns": 2, "panels": 2, "polarisation": polarisation})
     codebook = CODEBOOKS.parse({"phase_bits": bits})
     radio = Radio(station, codebook, device, device_tilt_deg=25, wideband=wideband)
-    snr_db, mean_db = radio.levels(rays, bearing, intervals=2, every=EVERY, budget_db=7)
+    snr_db, mean_db = radio.levels(rays, bearing, intervals=2, update_samples=EVERY, budget_db=7)
 
     sending, hearing = (CODEBOOKS.parse({}).build(array).weights() for array in (station, device))
     mast = rotation(*np.radians([20, 10]))

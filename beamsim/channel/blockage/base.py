@@ -1,6 +1,6 @@
 """What every kind of blockage provides."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -12,10 +12,19 @@ from beamsim.settings import Settings
 from beamsim.streams import Streams
 
 
+@dataclass(frozen=True)
+class Surroundings:
+    """What a blockage model may need to know of the scenario."""
+
+    wavelength_m: float
+    device_tilt_rad: float
+    indoors: bool
+
+
 class Blocker(Protocol):
     """The blockage of a batch of links. Each link's calls follow on from one another in time."""
 
-    def gain_db(self, links: slice, rays: Rays, motion: Motion, every: int) -> Floats:
+    def gain_db(self, links: slice, rays: Rays, motion: Motion, update_samples: int) -> Floats:
         """`[link, sample, cluster]`, for every instant of `motion` but the last."""
         ...
 
@@ -25,20 +34,22 @@ class BlockageSettings(Settings):
 
     kind: str
 
-    def start(
-        self, streams: Streams, *, wavelength_m: float, device_tilt_deg: float, indoors: bool
-    ) -> Blocker:
+    def start(self, streams: Streams, surroundings: Surroundings) -> Blocker:
         """The blockers of the links `[episode, user]` that `streams` has."""
         raise NotImplementedError
 
 
-def blocked(rays: Rays, blocker: Blocker, links: slice, motion: Motion, every: int) -> Rays:
+def blocked(
+    rays: Rays, blocker: Blocker, links: slice, motion: Motion, update_samples: int
+) -> Rays:
     """The rays with a blocker's loss added."""
-    gain_db = blocker.gain_db(links, rays, motion, every)
+    gain_db = blocker.gain_db(links, rays, motion, update_samples)
     return replace(rays, gain_db=gain_db if rays.gain_db is None else rays.gain_db + gain_db)
 
 
-def cluster_sums(values: Floats, rays: Rays, motion: Motion, every: int) -> Floats:
+def cluster_sums(values: Floats, rays: Rays, motion: Motion, update_samples: int) -> Floats:
     """Sums over each cluster's rays, as `[link, update, cluster, ...]` in full."""
-    sums = np.add.reduceat(values, np.flatnonzero(np.diff(rays.clusters, prepend=-1)), axis=2)
-    return np.broadcast_to(sums, (*motion.bearing_rad[:, ::every].shape, *sums.shape[2:]))
+    first_rays = np.flatnonzero(np.diff(rays.clusters, prepend=-1))
+    sums = np.add.reduceat(values, first_rays, axis=2)
+    links_and_updates = motion.bearing_rad[:, ::update_samples].shape
+    return np.broadcast_to(sums, links_and_updates + sums.shape[2:])

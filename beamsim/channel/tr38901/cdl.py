@@ -17,7 +17,6 @@ from beamsim.errors import InputError
 from beamsim.mobility.motion import Motion
 from beamsim.streams import Streams
 
-_SPREAD_OF = {"zod": "zsd", "aod": "asd", "zoa": "zsa", "aoa": "asa"}
 _Spread = Annotated[
     float | None, Field(ge=0, le=180, description="An rms angle spread to scale the table's to.")
 ]
@@ -32,7 +31,7 @@ _Zenith = Annotated[
 class CdlSettings(ModelSettings):
     """TR 38.901 clustered delay lines A to E: fixed angles, with Doppler fading."""
 
-    frozen = True
+    fixed_angles = True
 
     kind: str = "cdl"
     model: Literal["A", "B", "C", "D", "E"] = Field("C", description="D and E have a direct path.")
@@ -53,7 +52,7 @@ class CdlSettings(ModelSettings):
         users = {"mobility": "line", "heading_deg": 0.0}
         return ModelDefaults(power_dbm=0.0, height_m=10.0, update_m=0.25, users=users)
 
-    def budget_db(self, cell: RaySource) -> float:
+    def budget_db(self, source: RaySource) -> float:
         return self.snr_db
 
     def open(self, world: World) -> RaySource:
@@ -62,16 +61,15 @@ class CdlSettings(ModelSettings):
             ("base_station", "height_m"),
             ("users", "noise_figure_db"),
         ]:
-            given = getattr(world, section)
-            if getattr(given, key) != type(given).model_fields[key].default:
+            if getattr(world, section).is_changed(key):
                 raise InputError(
                     f"{section}.{key} has no effect on the cdl channel, which has no path loss; "
                     "remove it, and set channel.snr_db"
                 )
         return super().open(world)
 
-    def scene(self, cell: RaySource, episodes: range) -> "CdlScene":
-        return CdlScene(self, cell, episodes)
+    def scene(self, source: RaySource, episodes: range) -> "CdlScene":
+        return CdlScene(self, source, episodes)
 
 
 def mean_and_spread_deg(angle_deg: Floats, power: Floats) -> tuple[Floats, Floats]:
@@ -88,9 +86,8 @@ def _couplings(streams: Streams, clusters: list[dict[str, Any]]) -> Floats:
     arrival would keep their relative phase for good, and the SNR would never average to its mean.
     Such a cluster takes the earlier pairing, shifted by one: still uniform, and never the same.
     """
-    draws = streams.uniform(4, len(clusters), tables.RAYS).reshape(
-        -1, 4, len(clusters), tables.RAYS
-    )
+    shape = (4, len(clusters), tables.RAYS)
+    draws = streams.uniform(*shape).reshape(-1, *shape)
     for n, (earlier, row) in enumerate(pairwise(clusters)):
         if all(earlier[key] == row[key] for key in ("zoa_deg", "aoa_deg")):
             draws[:, 2, n + 1] = np.roll(draws[:, 2, n], 1, axis=-1)
@@ -101,57 +98,71 @@ def _couplings(streams: Streams, clusters: list[dict[str, Any]]) -> Floats:
 class CdlScene:
     """Every link has the table's clusters, with a ray coupling and phases of its own."""
 
-    def __init__(self, model: CdlSettings, cell: RaySource, episodes: range) -> None:
-        name = f"CDL-{model.model}"
-        streams = Streams(cell.seed, "cdl", episodes, cell.users.count)
-        specular = np.array([row["kind"] == "specular" for row in tables.rows(name)])
-        rays_in_row = np.where(specular, 1, tables.RAYS)
-        direct = bool(specular[0])
-        clusters = len(specular) - direct
+    def __init__(self, model: CdlSettings, source: RaySource, episodes: range) -> None:
+        self.model = model
+        self.table = f"CDL-{model.model}"
+        self.wavenumber = 2 * math.pi / source.base_station.wavelength_m
+        is_specular = np.array([row["kind"] == "specular" for row in tables.rows(self.table)])
+        self.has_specular = bool(is_specular[0])
+        self.rays_in_row = np.where(is_specular, 1, tables.RAYS)
+        self.cluster = tables.ray_clusters(len(is_specular) - self.has_specular, self.has_specular)
+        self.count = len(self.cluster)
 
-        def by_ray(key: str) -> Floats:
-            return np.repeat(tables.column(name, key), rays_in_row)
+        row_power = 10 ** (self._by_ray("power_db") / 10)
+        self.power = row_power / np.repeat(self.rays_in_row, self.rays_in_row)
+        self.amplitude = np.sqrt(self.power / self.power.sum()).astype(np.float32)[None, None]
+        self.delay_s = self._by_ray("delay_normalised")[None, None] * model.delay_spread_ns * 1e-9
 
-        power = 10 ** (by_ray("power_db") / 10) / np.repeat(rays_in_row, rays_in_row)
-        self.count = len(power)
-        self.cluster = tables.ray_clusters(clusters, direct)
-        self.amplitude = np.sqrt(power / power.sum()).astype(np.float32)[None, None]
-        self.delay_s = by_ray("delay_normalised")[None, None] * model.delay_spread_ns * 1e-9
-        self.wavenumber = 2 * math.pi / cell.base_station.wavelength_m
-
-        angles_rad = []
-        draws = _couplings(streams, tables.rows(name, kind="laplacian"))
-        in_order = np.tile(np.arange(tables.RAYS, dtype=float), (clusters, 1))
-        for (angle, spread), shuffle in zip(_SPREAD_OF.items(), draws, strict=True):
-            within_deg = tables.column("cdl_spreads", f"c_{spread}_deg", model=name)
-            tabled_deg, angle_deg = (
-                by_ray(f"{angle}_deg") + within_deg * tables.coupled_offsets(order, direct)
-                for order in (in_order, shuffle[:, None])
-            )
-            # Clause 7.7.5.1 stretches the rays' angles about their mean, and then moves it.
-            mean_deg, spread_deg = mean_and_spread_deg(tabled_deg, power)
-            new_mean, new_spread = (getattr(model, f"{key}_deg") for key in (angle, spread))
-            away_deg = (angle_deg - mean_deg + 180) % 360 - 180
-            away_deg *= 1 if new_spread is None else new_spread / spread_deg
-            angle_deg = away_deg + (mean_deg if new_mean is None else new_mean)
-            angle_deg = np.clip(angle_deg, 0, 180) if angle[0] == "z" else angle_deg
-            angles_rad.append(np.radians(angle_deg).astype(np.float32))
-        self.departure = direction(*angles_rad[:2])
-        self.arrival = direction(*angles_rad[2:])
-        del draws, shuffle, angles_rad, angle_deg, away_deg  # 30 kB a link
-
-        phases = tables.random_phases(streams.uniform(2, 2, self.count), direct)
-        xpr_db = tables.column("cdl_spreads", "xpr_db", model=name)
+        streams = Streams(source.seed, "cdl", episodes, source.users.count)
+        self.departure, self.arrival = self._draw_directions(streams)
+        phases = tables.random_phases(streams.uniform(2, 2, self.count), self.has_specular)
+        xpr_db = tables.column("cdl_spreads", "xpr_db", model=self.table)
         self.polarisation = tables.polarisation(phases, xpr_db).reshape(-1, 1, self.count, 2, 2)
 
-    def rays(self, links: slice, motion: Motion, every: int) -> Rays:
-        travel_rad = self.wavenumber * motion.position_m[:, ::every, None]
+    def _by_ray(self, key: str) -> Floats:
+        """A column of the model's table, repeated for each ray of a row."""
+        return np.repeat(tables.column(self.table, key), self.rays_in_row)
+
+    def _draw_directions(self, streams: Streams) -> tuple[Floats, Floats]:
+        """The directions of departure and of arrival, each `[link, 1, ray, 3]`."""
+        draws = _couplings(streams, tables.rows(self.table, kind="laplacian"))
+        zod = self._angle_rad("zod", "zsd", draws[0])
+        aod = self._angle_rad("aod", "asd", draws[1])
+        zoa = self._angle_rad("zoa", "zsa", draws[2])
+        aoa = self._angle_rad("aoa", "asa", draws[3])
+        return direction(zod, aod), direction(zoa, aoa)
+
+    def _angle_rad(self, angle: str, spread: str, coupling: Floats) -> Floats:
+        """One angle of every ray, `[link, 1, ray]`, shuffled by draws `[link, cluster, ray]`."""
+        cluster_deg = self._by_ray(f"{angle}_deg")
+        within_deg = tables.column("cdl_spreads", f"c_{spread}_deg", model=self.table)
+        unshuffled = np.tile(np.arange(tables.RAYS, dtype=float), (coupling.shape[1], 1))
+        tabled_deg = cluster_deg + within_deg * tables.coupled_offsets(
+            unshuffled, self.has_specular
+        )
+        offsets = tables.coupled_offsets(coupling[:, None], self.has_specular)
+        angle_deg = cluster_deg + within_deg * offsets
+
+        # Clause 7.7.5.1 stretches the rays' angles about their mean, and then moves it.
+        mean_deg, spread_deg = mean_and_spread_deg(tabled_deg, self.power)
+        wanted_mean_deg = getattr(self.model, f"{angle}_deg")
+        wanted_spread_deg = getattr(self.model, f"{spread}_deg")
+        from_mean_deg = (angle_deg - mean_deg + 180) % 360 - 180
+        if wanted_spread_deg is not None:
+            from_mean_deg *= wanted_spread_deg / spread_deg
+        angle_deg = from_mean_deg + (mean_deg if wanted_mean_deg is None else wanted_mean_deg)
+        if angle in ("zod", "zoa"):
+            angle_deg = np.clip(angle_deg, 0, 180)
+        return np.radians(angle_deg).astype(np.float32)
+
+    def rays(self, links: slice, motion: Motion, update_samples: int) -> Rays:
+        position_rad = self.wavenumber * motion.position_m[:, ::update_samples, None]
         return Rays(
-            self.departure[links],
-            self.arrival[links],
-            self.amplitude,
-            self.delay_s,
-            phase_rad=dot(self.arrival[links], travel_rad),
+            departure=self.departure[links],
+            arrival=self.arrival[links],
+            amplitude=self.amplitude,
+            delay_s=self.delay_s,
+            phase_rad=dot(self.arrival[links], position_rad),
             polarisation=self.polarisation[links],
             cluster=self.cluster,
         )

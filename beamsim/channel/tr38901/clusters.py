@@ -1,4 +1,4 @@
-"""Steps 4 to 7 of TR 38.901 clause 7.5, with each random number replaced by a field over the site.
+"""Steps 4 to 7 of TR 38.901 clause 7.5, with a random field over the site for each random draw.
 
 At any one place the clusters have the standard's distribution. Along a walk they change smoothly.
 """
@@ -18,14 +18,15 @@ LARGE_SCALE = ("SF", "K", "DS", "ASD", "ASA", "ZSD", "ZSA")
 WEAKEST_DB = -25.0  # weaker clusters are dropped, over a ramp of 1 dB either side
 _LEAST_K_DB = -8.0  # the fits in K change sign at −10 dB, 3.8 deviations below the mean
 _LN_PER_DB = math.log(10) / 10
+_DRAWS_PER_CLUSTER = 6  # its delay, its shadowing, and a variation of each of its four angles
 
 
 @dataclass(frozen=True, eq=False)
 class Clusters:
-    """The clusters of one state. The four angles are ZOD, AOD, ZOA and AOA."""
+    """The clusters in one propagation condition. The four angles are ZOD, AOD, ZOA and AOA."""
 
     shadow_db: Floats  # [link, update]
-    direct: Floats  # [link, update]: the specular ray's share of the power
+    specular_power: Floats  # [link, update]: the direct ray's share, K / (K + 1)
     power: Floats  # [link, update, cluster]
     delay_s: Floats  # [link, update, cluster], after the first cluster
     angle_deg: Floats  # [angle, link, update, cluster], from the direct path's
@@ -33,119 +34,158 @@ class Clusters:
 
 
 class PropagationCondition:
-    """One place with or without line of sight, on the sites of some episodes."""
+    """A deployment with line of sight (LOS) or without (NLOS), on the sites of some episodes."""
 
-    def __init__(
-        self, place: Deployment, los: bool, site: Streams, carrier_ghz: float, heights_m: Floats
-    ) -> None:
-        self.place = place
+    def __init__(self, deployment: Deployment, site: Streams, *, los: bool) -> None:
+        self.deployment = deployment
         self.los = los
-        (self.mast_m, self.user_m) = heights_m
-        key = {"scenario": place, "state": "LOS" if los else "NLOS"}
-        small = tables.rows("small_scale", **key)[0]
-        self.table = {name: float(value) for name, value in small.items() if name not in key}
+        state = "LOS" if los else "NLOS"
+        self.table = _parameters(deployment, state)
         self.count = int(self.table["clusters"])
-        self.carrier_ghz = max(carrier_ghz, self.table["fc_floor_ghz"])
-        for row in tables.rows("large_scale", **key):
-            a, b, c = (float(row[name]) for name in "abc")
-            self.table[row["parameter"]] = a * math.log10(b + self.carrier_ghz) + c
-        self.table["c_DS_ns"] = max(self.table["c_DS_ns"], 0.25)
-
         self.names = [name for name in LARGE_SCALE if los or name != "K"]
         correlation = np.eye(len(self.names))
-        for row in tables.rows("cross_correlations", **key):
+        for row in tables.rows("cross_correlations", scenario=deployment.name, state=state):
             i = self.names.index(row["first"])
             j = self.names.index(row["second"])
             correlation[i, j] = correlation[j, i] = float(row["correlation"])
-        distance_m = [
-            tables.column("correlation_distances", "distance_m", parameter=name, **key)[0]
-            for name in self.names + ["cluster_and_ray"] * 6 * self.count
-        ]
-        self.fields = RandomFields(site.child(key["state"]), np.array(distance_m), correlation)
+        rows = tables.rows("correlation_distances", scenario=deployment.name, state=state)
+        distance_m = {row["parameter"]: float(row["distance_m"]) for row in rows}
+        fields = self.names + ["cluster_and_ray"] * _DRAWS_PER_CLUSTER * self.count
+        distances_m = np.array([distance_m[name] for name in fields])
+        self.fields = RandomFields(site.child(state), distances_m, correlation)
 
-    def large_scale(self, normal: Floats, ground_m: Floats) -> dict[str, Floats]:
-        """SF and K in dB, DS in seconds and the spreads in degrees, from the fields' values."""
+    def large_scale(self, normal: Floats, distance_2d_m: Floats) -> dict[str, Floats]:
+        """Step 4: SF and K in dB, DS in seconds and the spreads in degrees, from the fields."""
         table = self.table
         drawn = {}
-        for name, z in zip(self.names, np.moveaxis(normal, -1, 0).astype(float), strict=False):
+        for number, name in enumerate(self.names):
+            draw = normal[..., number].astype(float)
             if name in ("SF", "K"):
-                drawn[name] = table.get(f"mu_{name}_db", 0) + table[f"sigma_{name}_db"] * z
+                drawn[name] = table.get(f"mu_{name}_db", 0) + table[f"sigma_{name}_db"] * draw
             else:
-                mean = self._mean_lg_zsd(ground_m) if name == "ZSD" else table[f"mu_lg{name}"]
-                spread = 10 ** (mean + table[f"sigma_lg{name}"] * z)
-                drawn[name] = np.minimum(spread, 52 if name[0] == "Z" else 104)
+                mean = self._mean_lg_zsd(distance_2d_m) if name == "ZSD" else table[f"mu_lg{name}"]
+                spread = 10 ** (mean + table[f"sigma_lg{name}"] * draw)
+                drawn[name] = np.minimum(spread, 52 if name in ("ZSD", "ZSA") else 104)
         return drawn
 
-    def clusters(self, episode: Ints, place_m: Floats, signs: Floats) -> Clusters:
-        """The clusters at `[link, update, 3]`, on the sides `[angle, link, 1, cluster]` given."""
+    def clusters(self, episode: Ints, position_m: Floats, signs: Floats) -> Clusters:
+        """The clusters at `[link, update, 3]`.
+
+        `signs` is `[angle, link, 1, cluster]`: the side of the direct path that each lies on.
+        """
         from scipy.special import log_ndtr
 
         table = self.table
-        ground_m = np.hypot(place_m[..., 0], place_m[..., 1])
-        normal = self.fields.at(episode, place_m)
-        large = self.large_scale(normal, ground_m)
-        own = normal[..., len(self.names) :].reshape(*ground_m.shape, 6, -1).astype(float)
-        own = np.ascontiguousarray(np.moveaxis(own, 2, 0))
+        distance_2d_m = np.hypot(position_m[..., 0], position_m[..., 1])
+        normal = self.fields.at(episode, position_m)
+        large = self.large_scale(normal, distance_2d_m)
+        draws = normal[..., len(self.names) :].astype(float)
+        draws = draws.reshape(*distance_2d_m.shape, _DRAWS_PER_CLUSTER, -1)
+        draws = np.ascontiguousarray(np.moveaxis(draws, 2, 0))  # [draw, link, update, cluster]
 
-        # Exponential delays less their least are one zero and the rest exponential again. So
-        # cluster 0 can always come first, and no sorting makes clusters swap along a walk.
-        wait = -log_ndtr(own[0])
-        wait[..., 0] = 0
-        delay_s = table["r_tau"] * large["DS"][..., None] * wait
-        level = (1 - table["r_tau"]) * wait - own[1] * table["cluster_shadowing_db"] * _LN_PER_DB
-        power = np.exp(level)
+        # Step 5. Exponential delays less their least are one zero and the rest exponential again.
+        # So cluster 0 can always come first, and no sorting makes clusters swap along a walk.
+        exponential = -log_ndtr(draws[0])
+        exponential[..., 0] = 0
+        delay_s = table["r_tau"] * large["DS"][..., None] * exponential
+
+        # Step 6.
+        shadowing = draws[1] * table["cluster_shadowing_db"] * _LN_PER_DB
+        log_power = (1 - table["r_tau"]) * exponential - shadowing
+        power = np.exp(log_power)
         power /= power.sum(axis=-1, keepdims=True)
-        kept = np.clip(
-            ((level - level.max(-1, keepdims=True)) / _LN_PER_DB - WEAKEST_DB + 1) / 2, 0, 1
-        )
+        relative_db = (log_power - log_power.max(-1, keepdims=True)) / _LN_PER_DB
+        kept = np.clip((relative_db - WEAKEST_DB + 1) / 2, 0, 1)
+        specular_power = np.zeros(distance_2d_m.shape)
+        if self.los:
+            specular_power = 1 / (1 + np.exp(-_LN_PER_DB * large["K"]))
+            power *= 1 - specular_power[..., None]
+            k = _fitted_k_db(large)
+            delay_s /= 0.7705 + k * (-0.0433 + k * (0.0002 + k * 0.000017))  # 7.5-3
 
-        direct = np.zeros(ground_m.shape)
-        c_phi = np.array(table["c_phi_nlos"])
-        c_theta = np.array(table["c_theta_nlos"])
+        # Step 7.
+        with_specular = power.copy()
+        with_specular[..., 0] += specular_power
+        angle_deg = self._angles_deg(with_specular, large, signs, draws[2:])
         if self.los:
-            direct = 1 / (1 + np.exp(-_LN_PER_DB * large["K"]))
-            power *= 1 - direct[..., None]
-            k = np.maximum(large["K"], _LEAST_K_DB)[..., None]
-            delay_s /= 0.7705 + k * (-0.0433 + k * (0.0002 + k * 0.000017))
-            c_phi = c_phi * (1.1035 + k * (-0.028 + k * (-0.002 + k * 0.0001)))
-            c_theta = c_theta * (1.3086 + k * (0.0339 + k * (-0.0077 + k * 0.0002)))
-        whole = power.copy()
-        whole[..., 0] += direct
-        depth = np.log(whole.max(axis=-1, keepdims=True) / whole)
-        zenith = depth / c_theta
-        azimuth = 2 * np.sqrt(depth) / (1.4 * c_phi)
-        spread_deg = np.stack([large[name] for name in ("ZSD", "ASD", "ZSA", "ASA")])[..., None]
-        away = np.stack([zenith, azimuth, zenith, azimuth])
-        angle_deg = spread_deg * (signs[..., : self.count] * away + own[2:] / 7)
-        if self.los:
-            angle_deg -= angle_deg[..., :1].copy()
+            angle_deg -= angle_deg[..., :1].copy()  # the first cluster lies on the direct path
         else:
-            angle_deg[0] += self._zod_offset_deg(ground_m)[..., None]
-        within_deg = np.broadcast_arrays(
-            3 / 8 * 10 ** self._mean_lg_zsd(ground_m),
-            *(table[f"c_{name}_deg"] for name in ("asd", "zsa", "asa")),
+            angle_deg[0] += self._zod_offset_deg(distance_2d_m)[..., None]
+        return Clusters(
+            shadow_db=large["SF"],
+            specular_power=specular_power,
+            power=power * kept,
+            delay_s=delay_s,
+            angle_deg=angle_deg,
+            spread_deg=self._spreads_within_deg(distance_2d_m),
         )
-        return Clusters(large["SF"], direct, power * kept, delay_s, angle_deg, np.stack(within_deg))
 
-    def _mean_lg_zsd(self, ground_m: Floats) -> Floats:
-        """Tables 7.5-7, 7.5-8 and 7.5-10."""
-        km = ground_m / 1000
-        above_m = self.user_m - self.mast_m
-        if self.place == "InH":
-            return np.full(km.shape, self.table["mu_lgZSD"])
-        if self.place == "UMa":
-            near = (0.75 if self.los else 0.9) - 0.01 * (self.user_m - 1.5)
-            return np.maximum(-0.5, near - 2.1 * km)
+    def _angles_deg(
+        self, power: Floats, large: dict[str, Floats], signs: Floats, variation: Floats
+    ) -> Floats:
+        """`[angle, link, update, cluster]`: weaker clusters lie further out (7.5-9 and 7.5-14)."""
+        c_phi = np.array(self.table["c_phi_nlos"])
+        c_theta = np.array(self.table["c_theta_nlos"])
         if self.los:
-            return np.maximum(-0.21, 0.83 + 0.01 * abs(above_m) - 14.8 * km)
-        return np.maximum(-0.5, 0.2 + 0.01 * max(above_m, 0) - 3.1 * km)
+            k = _fitted_k_db(large)
+            c_phi = c_phi * (1.1035 + k * (-0.028 + k * (-0.002 + k * 0.0001)))  # 7.5-10
+            c_theta = c_theta * (1.3086 + k * (0.0339 + k * (-0.0077 + k * 0.0002)))  # 7.5-15
+        log_ratio = np.log(power.max(axis=-1, keepdims=True) / power)
+        zenith = log_ratio / c_theta
+        azimuth = 2 * np.sqrt(log_ratio) / (1.4 * c_phi)
+        in_spreads = np.stack([zenith, azimuth, zenith, azimuth])
+        spread_deg = np.stack([large[name] for name in ("ZSD", "ASD", "ZSA", "ASA")])[..., None]
+        return spread_deg * (signs[..., : self.count] * in_spreads + variation / 7)
 
-    def _zod_offset_deg(self, ground_m: Floats) -> Floats:
+    def _spreads_within_deg(self, distance_2d_m: Floats) -> Floats:
+        """`[angle, link, update]`: the spread of the rays within a cluster."""
+        spread_deg = np.empty((4, *distance_2d_m.shape))
+        spread_deg[0] = 3 / 8 * 10 ** self._mean_lg_zsd(distance_2d_m)  # 7.5-20
+        spread_deg[1] = self.table["c_asd_deg"]
+        spread_deg[2] = self.table["c_zsa_deg"]
+        spread_deg[3] = self.table["c_asa_deg"]
+        return spread_deg
+
+    def _mean_lg_zsd(self, distance_2d_m: Floats) -> Floats:
+        """Tables 7.5-7, 7.5-8 and 7.5-10."""
+        deployment = self.deployment
+        km = distance_2d_m / 1000
+        if deployment.name == "InH":
+            return np.full(km.shape, self.table["mu_lgZSD"])
+        if deployment.name == "UMa":
+            nearby = (0.75 if self.los else 0.9) - 0.01 * (deployment.user_height_m - 1.5)
+            return np.maximum(-0.5, nearby - 2.1 * km)
+        above_bs_m = deployment.user_height_m - deployment.bs_height_m
+        if self.los:
+            return np.maximum(-0.21, 0.83 + 0.01 * abs(above_bs_m) - 14.8 * km)
+        return np.maximum(-0.5, 0.2 + 0.01 * max(above_bs_m, 0) - 3.1 * km)
+
+    def _zod_offset_deg(self, distance_2d_m: Floats) -> Floats:
         """Tables 7.5-7 and 7.5-8, without line of sight."""
-        if self.place == "InH":
-            return np.zeros(ground_m.shape)
-        if self.place == "UMi":
-            return -(10 ** (3.3 - 1.5 * np.log10(np.maximum(ground_m, 10))))
-        f = math.log10(self.carrier_ghz)
-        exponent = (0.208 * f - 0.782) * np.log10(np.maximum(ground_m, 25))
-        return 7.66 * f - 5.96 - 10 ** (exponent - 0.13 * f + 2.03 - 0.07 * (self.user_m - 1.5))
+        deployment = self.deployment
+        if deployment.name == "InH":
+            return np.zeros(distance_2d_m.shape)
+        if deployment.name == "UMi":
+            return -(10 ** (3.3 - 1.5 * np.log10(np.maximum(distance_2d_m, 10))))
+        lg_f = math.log10(self.table["carrier_ghz"])
+        by_distance = (0.208 * lg_f - 0.782) * np.log10(np.maximum(distance_2d_m, 25))
+        exponent = by_distance - 0.13 * lg_f + 2.03 - 0.07 * (deployment.user_height_m - 1.5)
+        return 7.66 * lg_f - 5.96 - 10**exponent
+
+
+def _parameters(deployment: Deployment, state: str) -> dict[str, float]:
+    """Table 7.5-6 at the carrier, which is raised to the lowest that its formulas allow."""
+    [fixed] = tables.rows("small_scale", scenario=deployment.name, state=state)
+    table = {key: float(value) for key, value in fixed.items() if key not in ("scenario", "state")}
+    carrier_ghz = max(deployment.carrier_ghz, table["fc_floor_ghz"])
+    table["carrier_ghz"] = carrier_ghz
+    for row in tables.rows("large_scale", scenario=deployment.name, state=state):
+        lg_carrier = math.log10(float(row["b"]) + carrier_ghz)
+        table[row["parameter"]] = float(row["a"]) * lg_carrier + float(row["c"])
+    table["c_DS_ns"] = max(table["c_DS_ns"], 0.25)
+    return table
+
+
+def _fitted_k_db(large: dict[str, Floats]) -> Floats:
+    """`[link, update, 1]`: the K-factor, within the range of the standard's polynomial fits."""
+    return np.maximum(large["K"], _LEAST_K_DB)[..., None]

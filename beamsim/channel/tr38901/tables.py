@@ -41,6 +41,14 @@ def coupled_offsets(uniform: Floats, specular: bool) -> Floats:
     return np.insert(offsets, 0, 0, axis=-1) if specular else offsets
 
 
+def subcluster_delays(offsets: Floats) -> Floats:
+    """The delay, in cluster delay spreads, of the rays that have these offsets (Table 7.5-5)."""
+    tabled = column("ray_offsets", "offset").astype(np.float32)
+    delay = column("ray_offsets", "subcluster_delay_over_c_ds")
+    order = np.argsort(tabled)
+    return np.interp(offsets, tabled[order], delay[order])
+
+
 def random_phases(uniform: Floats, specular: bool) -> Complexes:
     """Unit phasors `[2, 2, ..., ray]` (step 10) from draws `[..., 2, 2, ray]`.
 

@@ -82,7 +82,7 @@ def read_nist(options: RayOptions) -> RayTrace:
     if all(place is not None for place in places):
         trace.position_m = np.array(places)
     turns = [_per_step(inputs / f"NodeRotation{node}.dat", samples) for node in nodes]
-    trace.turned = any(turn is not None and np.ptp(turn, axis=0).any() for turn in turns)
+    trace.devices_turn = any(turn is not None and np.ptp(turn, axis=0).any() for turn in turns)
     return trace
 
 

@@ -56,7 +56,12 @@ class RayTrace:
     position_m: Array | None = None  # [user, time, 2 or 3]
     carrier_hz: float | None = None
     phase_lacks_delay: bool = False  # the phase is that of the reflections alone
-    turned: bool = False  # the arrival angles already follow a device that turns
+    devices_turn: bool = False  # the arrival angles already follow a device that turns
+
+    @property
+    def has_carrier(self) -> bool:
+        """Whether the file states a carrier, or needs one to complete its phases."""
+        return self.carrier_hz is not None or self.phase_lacks_delay
 
     def __post_init__(self) -> None:
         present = self.rays[..., 0] > -np.inf
