@@ -1,4 +1,4 @@
-"""Print tests/channel/reference/ray_spreads.csv. Run it in Sionna's environment."""
+"""Print tests/channel/tr38901/reference/ray_spreads.csv. Run it in Sionna's environment."""
 
 import numpy as np
 import torch

@@ -13,22 +13,8 @@ from beamsim.antenna.layout import BeamLayout
 from beamsim.antenna.weights import WeightedBeams
 from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
-from beamsim.mobility.device import Device, pair_layout
-
-BORESIGHT = np.array([[1.0, 0, 0]])
-ANYWHERE = direction(*np.random.default_rng(0).uniform((0, -np.pi), np.pi, (200, 2)).T)
-
-
-def beams(array=None, **keys):
-    return CODEBOOKS.parse(keys).build(PlanarArray(**(array or {})))
-
-
-def gain(codebook, directions):
-    return np.abs(codebook.response(directions)) ** 2
-
-
-def towards(zenith_deg, azimuth_deg):
-    return direction(np.radians([zenith_deg]), np.radians([azimuth_deg]))
+from beamsim.mobility.device import Device
+from tests.antenna.helpers import ANYWHERE, BORESIGHT, beams, gain, towards
 
 
 def test_gain_at_boresight_is_the_element_times_the_elements():
@@ -135,22 +121,6 @@ def test_coarse_phase_shifters_lose_what_theory_says(bits):
     aims = np.stack([0 * coarse.layout.u, coarse.layout.u, coarse.layout.v], axis=1)
     kept = gain(coarse, aims).diagonal().mean() / 64
     assert 10 * np.log10(kept) == pytest.approx(20 * np.log10(np.sinc(2.0**-bits)), abs=0.05)
-
-
-def test_pairs_are_neighbours_along_the_axes_of_both_ends():
-    transmit = beams({"rows": 1, "columns": 4}, wide_columns=2).layout
-    layout = pair_layout(transmit, beams({"rows": 1, "columns": 3}).layout, panels=2)
-    assert layout.transmit_beam.tolist() == np.repeat(np.arange(6), 6).tolist()
-    assert layout.servable.tolist() == [True] * 24 + [False] * 12
-    assert layout.parent[2 * 6 + 5] == 5 * 6 + 5
-    # Pair (1, 0): transmit beams 0 and 2, the next receive beam, and the other panel's last.
-    assert np.flatnonzero(layout.adjacent[6]).tolist() == [0, 7, 11, 12]
-
-
-def test_a_lone_element_is_isotropic_and_a_panel_is_not():
-    assert Device.parse({}).element == "isotropic"
-    assert Device.parse({"Columns": 4}).element == "tr38901"
-    assert Device.parse({"columns": 4, "element": "isotropic"}).element == "isotropic"
 
 
 @pytest.mark.parametrize(

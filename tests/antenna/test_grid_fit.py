@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from beamsim.antenna.array import PlanarArray
 from beamsim.antenna.layout import BeamLayout
 from beamsim.antenna.weights import layout_of, quantised
-from beamsim.codebooks.registry import CODEBOOKS
+from tests.antenna.helpers import beams
 
 DFTS = [
     ({"columns": 8, "rows": 8}, 1),
@@ -19,10 +18,6 @@ DFTS = [
 ]
 
 
-def built(array, **keys):
-    return CODEBOOKS.parse(keys).build(PlanarArray(**array))
-
-
 def random_weights(rng, count, array):
     return np.exp(2j * np.pi * rng.random((count, array["columns"], array["rows"])))
 
@@ -30,11 +25,11 @@ def random_weights(rng, count, array):
 @pytest.mark.parametrize(("array", "oversampling"), DFTS)
 @pytest.mark.parametrize(("extra", "missing"), [(12, 0), (30, 0), (0, 0.3), (5, 0.2)])
 def test_a_file_of_dft_weights_keeps_its_grid(array, oversampling, extra, missing):
-    dft = built(array, oversampling=oversampling)
+    dft = beams(array, oversampling=oversampling)
     rng = np.random.default_rng(0)
     kept = rng.permutation(dft.layout.count)[int(missing * dft.layout.count) :]
     np.save("w.npy", np.concatenate([dft.weights()[kept], random_weights(rng, extra, array)]))
-    layout = built(array, kind="weights", file="w.npy").layout
+    layout = beams(array, kind="weights", file="w.npy").layout
     assert layout.wrap.tolist() == dft.layout.wrap.tolist()
     distance = layout.distance[: len(kept), : len(kept)]
     np.testing.assert_allclose(distance, dft.layout.distance[np.ix_(kept, kept)], atol=1e-3)
@@ -43,7 +38,7 @@ def test_a_file_of_dft_weights_keeps_its_grid(array, oversampling, extra, missin
 @pytest.mark.parametrize("extra", [1, 12, 48, 100])
 @pytest.mark.parametrize("rows", [8, 3])
 def test_stated_directions_keep_their_grid(extra, rows):
-    dft = built({}).layout
+    dft = beams({}).layout
     kept = dft.grid[:, 1] < rows
     u, v = np.random.default_rng(extra).uniform(-1, 1, (2, extra))
     layout = BeamLayout.from_directions(np.r_[dft.u[kept], u], np.r_[dft.v[kept], v])
@@ -52,13 +47,13 @@ def test_stated_directions_keep_their_grid(extra, rows):
 
 
 def test_a_sector_is_not_taken_for_a_dft_grid():
-    sector = built({}, kind="sector")
+    sector = beams({}, kind="sector")
     layout = layout_of(sector.weights(), sector.array)
     assert not layout.wrap.any()
     assert (layout.adjacent >= sector.layout.adjacent).mean() > 0.99
 
 
 def test_coarse_phases_do_not_double_the_step():
-    dft = built({"columns": 16, "rows": 1})  # with two bits, only every other peak stays in place
+    dft = beams({"columns": 16, "rows": 1})  # with two bits, only every other peak stays in place
     layout = layout_of(quantised(dft.weights(), 2), dft.array)
     assert np.median(np.diff(layout.grid[:, 0])) == pytest.approx(1, abs=0.1)

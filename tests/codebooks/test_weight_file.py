@@ -6,20 +6,9 @@ import pandas as pd
 import pytest
 
 from beamsim.antenna.array import PlanarArray
-from beamsim.antenna.geometry import direction
 from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
-
-ANYWHERE = direction(*np.random.default_rng(0).uniform((0, -np.pi), np.pi, (200, 2)).T)
-
-
-def beams(array=None, **keys):
-    return CODEBOOKS.parse(keys).build(PlanarArray(**(array or {})))
-
-
-def gain(codebook, directions):
-    return np.abs(codebook.response(directions)) ** 2
-
+from tests.antenna.helpers import ANYWHERE, beams, gain
 
 SMALL = {"rows": 2, "columns": 4}
 

@@ -1,8 +1,5 @@
 """Public traces, against figures worked out independently from the same files."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy.io import loadmat
@@ -14,6 +11,7 @@ from beamsim.codebooks.pattern_file import MeasuredCodebookSettings
 from beamsim.errors import InputError
 from beamsim.traces.rays.ray_trace import RayOptions
 from beamsim.traces.rays.readers import read_rays
+from tests.traces import deepsense_knn
 
 REFERENCE = {  # units, rows, beams, passes, best, fixed beam, gap
     "deepsense/scenario1_unit1_pwr*": ("linear", 2422, 64, 29, -9.421, 42, 5.387),
@@ -67,10 +65,9 @@ def test_the_two_forms_of_scenario_5_agree(real_traces, play):
 
 @pytest.mark.parametrize("scenario", [1, 2, 5, 8, 9])
 def test_knn_reproduces_the_published_top_1(real_traces, scenario):
-    script = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/traces_knn.py"))
-    k, published = script["PUBLISHED"][scenario]
-    place, best, _ = script["load"](real_traces / "deepsense", scenario)
-    assert np.mean(script["random_rows"](place, best, k)) == pytest.approx(published, abs=3)
+    k, published = deepsense_knn.PUBLISHED[scenario]
+    place, best, _ = deepsense_knn.load(real_traces / "deepsense", scenario)
+    assert np.mean(deepsense_knn.random_rows(place, best, k)) == pytest.approx(published, abs=3)
 
 
 @pytest.mark.parametrize(

@@ -1,38 +1,15 @@
-"""The 3GPP models against references that others computed: see reference/README.md."""
-
-import runpy
-from pathlib import Path
+"""The CDL models against their tables."""
 
 import numpy as np
 import pytest
 
 from beamsim.antenna.geometry import angles
 from beamsim.channel.tr38901.cdl import mean_and_spread_deg
-
-CHECKS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/validation.py"))
-
-
-@pytest.mark.parametrize(
-    ("name", "size"),
-    [
-        ("formulas", {}),
-        ("cdl_beam_power", {}),
-        ("cdl_autocorrelation", {}),
-        ("long_run_mean", {}),
-        ("large_scale_parameters", {}),
-        ("ray_spreads", {}),
-        ("umi_beam_quantiles", {"sites": 625}),
-        ("line_of_sight", {"sites": 200}),
-    ],
-)
-def test_the_checks_of_the_validation_page(name, size):
-    results = list(CHECKS[name](**size))
-    assert results
-    assert [(what, gap) for what, gap, limit, _ in results if not gap <= limit] == []
+from tests.channel.tr38901 import validation_checks as checks
 
 
 def cdl_rays(count=1, **keys):
-    source = CHECKS["cell"]({"kind": "cdl"} | keys, users={"count": count})
+    source = checks.open_source({"kind": "cdl"} | keys, users={"count": count})
     motion = source.crowd.start(range(1))(np.zeros(2))
     return source.model.scene(source, range(1)).rays(slice(None), motion, 1)
 
@@ -57,7 +34,7 @@ def test_cdl_angles_scale_and_move():
 
 def test_cross_polarised_ports_hear_the_tables_ratio():
     def power(sent, heard):
-        source = CHECKS["cell"](
+        source = checks.open_source(
             {"kind": "cdl", "model": "A", "fading": False},
             base_station={"rows": 1, "columns": 1, "element": "isotropic", "polarisation": sent},
             users={"count": 100, "antenna": {"polarisation": heard}},
@@ -71,7 +48,7 @@ def test_cross_polarised_ports_hear_the_tables_ratio():
 
 def test_a_wider_band_resolves_more_delays_and_fades_less():
     def depth_db(band="wide", bandwidth_mhz=100):
-        source = CHECKS["cell"](
+        source = checks.open_source(
             {"kind": "cdl", "band": band},
             base_station={"bandwidth_mhz": bandwidth_mhz},
             users={"count": 2},
@@ -82,19 +59,3 @@ def test_a_wider_band_resolves_more_delays_and_fades_less():
     assert depth_db("narrow") == pytest.approx(5.57, abs=0.2)  # Rayleigh
     assert depth_db(bandwidth_mhz=0.1) == depth_db("narrow")
     assert depth_db(bandwidth_mhz=800) < depth_db() < 4
-
-
-@pytest.mark.parametrize(("los", "shadow_db"), [("always", 4), ("never", 7.82)])
-def test_umi_levels_carry_the_path_loss_and_the_shadowing(los, shadow_db):
-    source = CHECKS["cell"](
-        {"kind": "umi", "los": los, "fading": False},
-        base_station={"rows": 1, "columns": 1, "element": "isotropic", "power_dbm": 40},
-        users={"count": 1},
-    )
-    around = np.tile(np.arange(8) * np.pi / 4, (150, 1))
-    ring_m = 100 * np.stack([np.cos(around), np.sin(around)], axis=-1)
-    scene = source.model.scene(source, range(150))
-    level_db = source.levels(scene, CHECKS["visiting"](ring_m, 1.5), 1)[1]
-    loss_db = 103.4 if los == "always" else 123.9
-    assert level_db.mean() == pytest.approx(40 + 84 - loss_db, abs=0.1 * shadow_db)
-    assert level_db.std() == pytest.approx(shadow_db, rel=0.07)

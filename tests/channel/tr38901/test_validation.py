@@ -1,0 +1,24 @@
+"""The 3GPP models against references that others computed: see reference/README.md."""
+
+import pytest
+
+from tests.channel.tr38901 import validation_checks as checks
+
+
+@pytest.mark.parametrize(
+    ("check", "size"),
+    [
+        (checks.formulas, {}),
+        (checks.cdl_beam_power, {}),
+        (checks.cdl_autocorrelation, {}),
+        (checks.long_run_mean, {}),
+        (checks.large_scale_parameters, {}),
+        (checks.ray_spreads, {}),
+        (checks.umi_beam_quantiles, {"sites": 625}),
+        (checks.line_of_sight, {"sites": 200}),
+    ],
+)
+def test_the_checks_of_the_validation_page(check, size):
+    results = list(check(**size))
+    assert results
+    assert [(what, gap) for what, gap, limit, _ in results if not gap <= limit] == []
