@@ -82,6 +82,21 @@ class Settings(BaseModel):
         except OSError as error:
             raise InputError(f"cannot use {error.filename}: {error.strerror}") from None
 
+    def is_changed(self, key: str) -> bool:
+        """Whether a key's value differs from its default."""
+        default = type(self).model_fields[key].get_default(call_default_factory=True)
+        return bool(getattr(self, key) != default)
+
+    def lists_every_key(self) -> bool:
+        """Whether every key was given, as in the scenario of a stored result."""
+        return self.model_fields_set == set(type(self).model_fields)
+
+    def chosen_keys(self) -> set[str]:
+        """The keys that a user set. Where every key is listed, only the changed ones count."""
+        if self.lists_every_key():
+            return set(filter(self.is_changed, self.model_fields_set))
+        return self.model_fields_set
+
     def files(self) -> Iterator[Path]:
         """Every file that these settings read."""
         for _, value in self:
@@ -117,13 +132,18 @@ _Kind = TypeVar("_Kind", bound=Settings)
 
 
 class Registry(Generic[_Kind]):
-    """Settings classes by name, each given as `"module:Class"` and imported on first use.
+    """Settings classes by name. A class given as `"module:Class"` is imported on first use.
 
     `registry.parse` suits a pydantic `BeforeValidator`: it picks the class by the section's `tag`.
     """
 
     def __init__(
-        self, what: str, entries: dict[str, str], *, tag: str = "kind", default: str | None = None
+        self,
+        what: str,
+        entries: Mapping[str, type[_Kind] | str],
+        *,
+        tag: str = "kind",
+        default: str | None = None,
     ) -> None:
         self.what, self.entries, self.tag, self.default = what, entries, tag, default
 
@@ -131,7 +151,8 @@ class Registry(Generic[_Kind]):
         return iter(self.entries)
 
     def __getitem__(self, name: object) -> type[_Kind]:
-        return pkgutil.resolve_name(self.entries[choose(name, self, self.what)])
+        entry = self.entries[choose(name, self, self.what)]
+        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
 
     def parse(self, data: Any) -> Any:
         """The settings of whichever kind `data` names."""

@@ -1,59 +1,71 @@
-"""Codebooks of beams steered to a grid of directions, with optional wide beams above them."""
+"""Beams steered with ideal phase shifters, whose patterns have a quick closed form."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from pydantic import Field
 
 from beamsim.antenna.array import PlanarArray
-from beamsim.antenna.codebook import Codebook, CodebookSettings, check_beams
 from beamsim.antenna.geometry import components
-from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
-from beamsim.antenna.weights import PhaseBits, WeightedBeams, quantised
+from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Complexes, Floats, Ints, kernel
-from beamsim.errors import InputError
 
 _RAYS_AT_ONCE = 96  # few enough to stay in the nearest cache
 
 
-class _Line:
-    """One axis of an array, on which each beam steers a central run of elements.
+class _FactorInputs(NamedTuple):
+    """What a kernel needs to work out one axis's array factors towards some rays."""
 
-    About the centre of the run, its array factor is the real sum `Σ cos(x·(cosine − aim)) / √n`
-    over the elements' phase slopes x. Expanding the cosine makes that a short Fourier series, which
-    the beams with one aim and one run share.
+    cos: Floats  # [ray]: of the phase across half an element spacing
+    sin: Floats
+    coefficients: Complexes  # [harmonic, factor]
+    factor_of_beam: Ints  # [beam]
+
+
+class SteeredLine:
+    """One axis of an array, on which each beam steers a central subarray.
+
+    About its centre, a subarray of n elements has the real array factor
+    `Σ cos(2π·spacing·m·(cosine − steering)) / √n`, summed over the elements' offsets m. Expanding
+    the cosine makes that a short Fourier series. Beams with the same steering and size share one.
     """
 
-    def __init__(self, elements: int, spacing: float, aim: Floats, active: Ints) -> None:
-        self.elements, self.spacing, self.aim, self.active = elements, spacing, aim, active
-        (aims, runs), series = np.unique([aim, active], axis=1, return_inverse=True)
-        steps = np.arange(elements)[:, None]  # of half an element
-        count = np.where(steps == 0, 1, 2) * ((steps < runs) & ((runs - steps) % 2 == 1))
-        terms = np.exp(1j * np.pi * spacing * steps * aims) * count / np.sqrt(runs)
-        self.terms, self.series = terms.astype(np.complex64), series.astype(np.uint32)
+    def __init__(self, elements: int, spacing: float, steering: Floats, active: Ints) -> None:
+        """`steering` is each beam's direction cosine, and `active` the size of its subarray."""
+        self.elements = elements
+        self.spacing = spacing
+        self.steering = steering
+        self.active = active
+        distinct, factor_of_beam = np.unique([steering, active], axis=1, return_inverse=True)
+        cosines, sizes = distinct
+        harmonic = np.arange(elements)[:, None]  # an offset from the centre, in half spacings
+        has_element = (harmonic < sizes) & ((sizes - harmonic) % 2 == 1)
+        count = np.where(harmonic == 0, 1, 2) * has_element  # one on each side of the centre
+        coefficients = np.exp(1j * np.pi * spacing * harmonic * cosines) * count / np.sqrt(sizes)
+        self.coefficients = coefficients.astype(np.complex64)
+        self.factor_of_beam = factor_of_beam.astype(np.uint32)
 
-    def towards(self, cosine: Floats) -> tuple[Floats, Floats, Complexes, Ints]:
-        """What `_patterns` needs of this line, for some direction cosines."""
+    def towards(self, cosine: Floats) -> _FactorInputs:
+        """This axis, for rays with these direction cosines."""
         phase = (np.pi * self.spacing * cosine).astype(np.float32, copy=False).ravel()
-        return np.cos(phase), np.sin(phase), self.terms, self.series
+        return _FactorInputs(np.cos(phase), np.sin(phase), self.coefficients, self.factor_of_beam)
 
     def weights(self) -> Complexes:
         """`[beam, element]`, each with phase 0 on its first active element."""
         active = self.active[:, None]
-        place = np.arange(self.elements) - (self.elements - active) // 2
-        turns = self.spacing * place * self.aim[:, None]
-        return np.exp(-2j * np.pi * turns) * ((place >= 0) & (place < active)) / np.sqrt(active)
+        index = np.arange(self.elements) - (self.elements - active) // 2  # within the subarray
+        turns = self.spacing * index * self.steering[:, None]
+        return np.exp(-2j * np.pi * turns) * ((index >= 0) & (index < active)) / np.sqrt(active)
 
 
 @dataclass(frozen=True, eq=False)
 class SteeredBeams:
-    """Beams with ideal phase shifters, whose pattern is the product of two lines' patterns."""
+    """Beams whose pattern is the element's, times a horizontal and a vertical array factor."""
 
     array: PlanarArray
     layout: BeamLayout
-    across: _Line
-    upright: _Line
+    horizontal: SteeredLine
+    vertical: SteeredLine
 
     def response(self, directions: Floats) -> Floats:
         element = self.array.element_field(directions)
@@ -61,160 +73,51 @@ class SteeredBeams:
             return element[..., None]
         field = np.empty((element.size, self.layout.count), np.float32)
         _, u, v = components(directions)
-        _patterns(field, element.ravel(), self.across.towards(u), self.upright.towards(v))
+        _fill_fields(field, element.ravel(), self.horizontal.towards(u), self.vertical.towards(v))
         return field.reshape(*element.shape, self.layout.count)
 
     def weights(self) -> Complexes:
         """`[beam, column, row]`, of unit norm. The output is `Σ w·h`, with no conjugate."""
-        return self.across.weights()[:, :, None] * self.upright.weights()[:, None, :]
+        return self.horizontal.weights()[:, :, None] * self.vertical.weights()[:, None, :]
 
 
 @kernel
-def _patterns(out: Floats, element: Floats, across: tuple[Any, ...], up: tuple[Any, ...]) -> None:
-    """Fill `[ray, beam]` with the product of the element's field and two lines' factors."""
-    columns, rows = across[3], up[3]
+def _fill_fields(
+    out: Floats, element: Floats, horizontal: _FactorInputs, vertical: _FactorInputs
+) -> None:
+    """Fill `[ray, beam]` with the product of the element's field and the two array factors."""
+    columns = horizontal.factor_of_beam
+    rows = vertical.factor_of_beam
     for first in range(0, len(out), _RAYS_AT_ONCE):
-        some = slice(first, first + _RAYS_AT_ONCE)
-        scale, part = element[some].astype(np.float32), out[some]
-        wide = _factors(scale, across[0][some], across[1][some], across[2])
-        tall = _factors(np.ones_like(scale), up[0][some], up[1][some], up[2])
+        rays = slice(first, first + _RAYS_AT_ONCE)
+        scale = element[rays].astype(np.float32)
+        part = out[rays]
+        by_column = _array_factors(scale, horizontal, rays)
+        by_row = _array_factors(np.ones_like(scale), vertical, rays)
         for ray in range(len(part)):
             for beam in range(out.shape[1]):
-                part[ray, beam] = wide[columns[beam], ray] * tall[rows[beam], ray]
+                part[ray, beam] = by_column[columns[beam], ray] * by_row[rows[beam], ray]
 
 
 @kernel
-def _factors(real: Floats, cos: Floats, sin: Floats, terms: Complexes) -> Floats:
-    """`[series, ray]`: the sums of `terms[step, series]`, times `real`, which it overwrites."""
-    out, imag = np.zeros((terms.shape[1], len(real)), np.float32), np.zeros_like(real)
-    for step in range(len(terms)):
-        for series in range(len(out)):
-            term = terms[step, series]
+def _array_factors(scale: Floats, axis: _FactorInputs, rays: slice) -> Floats:
+    """`[factor, ray]`: each Fourier series towards some rays, times `scale`, which is used up."""
+    cos = axis.cos[rays]
+    sin = axis.sin[rays]
+    coefficients = axis.coefficients
+    out = np.zeros((coefficients.shape[1], len(scale)), np.float32)
+    # scale · exp(j · harmonic · phase), turned on by one harmonic in each round of the loop.
+    real = scale
+    imag = np.zeros_like(scale)
+    for harmonic in range(len(coefficients)):
+        for factor in range(len(out)):
+            term = coefficients[harmonic, factor]
             if term != 0:
                 for ray in range(len(real)):
-                    out[series, ray] += term.real * real[ray] + term.imag * imag[ray]
+                    out[factor, ray] += term.real * real[ray] + term.imag * imag[ray]
         for ray in range(len(real)):
-            re, im = real[ray], imag[ray]
-            real[ray], imag[ray] = re * cos[ray] - im * sin[ray], re * sin[ray] + im * cos[ray]
+            re = real[ray]
+            im = imag[ray]
+            real[ray] = re * cos[ray] - im * sin[ray]
+            imag[ray] = re * sin[ray] + im * cos[ray]
     return out
-
-
-class _GridSettings(CodebookSettings):
-    """Beams numbered column by column, v fastest. Wide beams follow the narrow ones."""
-
-    wide_columns: int = Field(
-        1, ge=1, le=MAX_BEAMS, description="Columns of narrow beams under one wide (SSB) beam."
-    )
-    wide_rows: int = Field(
-        1, ge=1, le=MAX_BEAMS, description="Rows of narrow beams under one wide (SSB) beam."
-    )
-    phase_bits: PhaseBits = None
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        """The columns and rows of narrow beams."""
-        raise NotImplementedError
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        """The grid of narrow beams, with their directions."""
-        raise NotImplementedError
-
-    def build(self, array: PlanarArray) -> Codebook:
-        columns, rows = self.shape(array)
-        if columns % self.wide_columns or rows % self.wide_rows:
-            raise InputError(
-                f"wide beams of {self.wide_columns} × {self.wide_rows} do not tile {columns} "
-                f"columns × {rows} rows; choose wide_columns and wide_rows that divide them"
-            )
-        narrow, children = columns * rows, self.wide_columns * self.wide_rows
-        check_beams(narrow + (narrow // children if children > 1 else 0))
-        layout = self.aim(array, BeamLayout.from_shape(columns, rows))
-        # A lone element cannot steer, so along its axis every beam points at boresight.
-        if array.columns == 1:
-            layout = replace(layout, u=np.zeros(narrow))
-        if array.rows == 1:
-            layout = replace(layout, v=np.zeros(narrow))
-        if children > 1:
-            layout = self._with_wide_beams(layout, columns, rows)
-        assert layout.u is not None and layout.v is not None
-        beams = SteeredBeams(
-            array,
-            layout,
-            _line(array.columns, array.spacing, layout.u, layout, self.wide_columns),
-            _line(array.rows, array.spacing, layout.v, layout, self.wide_rows),
-        )
-        if self.phase_bits is None:
-            return beams
-        return WeightedBeams(array, layout, quantised(beams.weights(), self.phase_bits))
-
-    def _with_wide_beams(self, narrow: BeamLayout, columns: int, rows: int) -> BeamLayout:
-        """Add a parent in the middle of each tile of narrow beams."""
-        assert narrow.u is not None and narrow.v is not None
-        tiles = (columns // self.wide_columns, rows // self.wide_rows)
-        tile = (narrow.grid // (self.wide_columns, self.wide_rows)).astype(int)
-        parent = np.ravel_multi_index(tuple(tile.T), tiles)
-
-        def extended(values: Floats) -> Floats:
-            return np.append(values, np.bincount(parent, values) / np.bincount(parent))
-
-        return BeamLayout(
-            np.stack([extended(axis) for axis in narrow.grid.T], axis=1),
-            narrow.wrap,
-            extended(narrow.u),
-            extended(narrow.v),
-            np.append(narrow.count + parent, np.full(tiles[0] * tiles[1], -1)),
-        )
-
-
-def _line(elements: int, spacing: float, aim: Floats, layout: BeamLayout, children: int) -> _Line:
-    """Narrow beams use every element; a wide one uses as many as make it span its children."""
-    active = np.full(layout.count, elements)
-    if layout.parent is not None and children > 1:
-        for wide in np.flatnonzero(~layout.servable):
-            span = np.ptp(aim[layout.parent == wide]) * children / (children - 1)
-            active[wide] = np.clip(round(1 / max(spacing * span, 1e-9)), 1, elements)
-    return _Line(elements, spacing, aim, active)
-
-
-class DftSettings(_GridSettings):
-    """Beams at u = −1 + 2i/columns and v = −1 + 2j/rows, or oversampled between them."""
-
-    kind: str = "dft"
-    oversampling: int = Field(
-        1, ge=1, le=16, description="Beams for each element, on each axis with more than one."
-    )
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        columns, rows = (n * self.oversampling if n > 1 else 1 for n in (array.columns, array.rows))
-        return columns, rows
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        shape = np.array(self.shape(array))
-        u, v = ((2 * grid.grid / shape - 1) / (2 * array.spacing)).T
-        return replace(grid, wrap=np.where(shape > 1, shape, 0.0), u=u, v=v)
-
-
-_Azimuth = Annotated[float, Field(ge=-90, le=90)]
-_Zenith = Annotated[float, Field(ge=0, le=180)]
-
-
-class SectorSettings(_GridSettings):
-    """An NR-style grid of beams, evenly spaced in azimuth and zenith over a sector."""
-
-    kind: str = "sector"
-    columns: int = Field(8, ge=1, le=MAX_BEAMS, description="Beams across the sector.")
-    rows: int = Field(4, ge=1, le=MAX_BEAMS, description="Beams from bottom to top.")
-    azimuth_deg: tuple[_Azimuth, _Azimuth] = Field(
-        (-60.0, 60.0), description="The sector's edges, in the array's frame."
-    )
-    zenith_deg: tuple[_Zenith, _Zenith] = Field(
-        (90.0, 135.0), description="Its top and bottom, in the array's frame; 90 is boresight."
-    )
-
-    def shape(self, array: PlanarArray) -> tuple[int, int]:
-        return self.columns, self.rows
-
-    def aim(self, array: PlanarArray, grid: BeamLayout) -> BeamLayout:
-        across, up = ((grid.grid + 0.5) / self.shape(array)).T
-        azimuth = np.radians(min(self.azimuth_deg) + across * np.ptp(self.azimuth_deg))
-        zenith = np.radians(max(self.zenith_deg) - up * np.ptp(self.zenith_deg))
-        return replace(grid, u=np.sin(zenith) * np.sin(azimuth), v=np.cos(zenith))

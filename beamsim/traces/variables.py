@@ -9,9 +9,9 @@ from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
-from beamsim.traces.doubts import JUDGED_ROWS, may_be_transposed, odd_column
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import AXES, Array, Cube, Recording, Stored, loaded
+from beamsim.traces.tables.shape_checks import JUDGED_ROWS, may_be_transposed, odd_column
 
 Variables = Mapping[str, Array | Stored]
 
@@ -151,7 +151,8 @@ def _refuse_odd_column(name: str, levels: Cube) -> None:
 
 def _check_axes(name: str, levels: Cube) -> None:
     check_real(name, levels.array)
-    axes, shape = levels.axes, levels.array.shape
+    axes = levels.axes
+    shape = levels.array.shape
     once = all(axes.count(axis) <= 1 for axis in AXES[:3])
     if len(axes) != len(shape) or not once or not {"time", "beam"} <= set(axes):
         raise InputError(

@@ -1,36 +1,20 @@
 import math
-import pickle
 
 import h5py
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import beamsim
 from beamsim.antenna.array import BaseStation, PlanarArray
-from beamsim.antenna.codebook import CODEBOOKS
-from beamsim.antenna.device import Device, pair_layout
 from beamsim.antenna.geometry import angles, direction, orientation, polarised, to_local
 from beamsim.antenna.layout import BeamLayout
 from beamsim.antenna.weights import WeightedBeams
+from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.errors import InputError
-
-BORESIGHT = np.array([[1.0, 0, 0]])
-ANYWHERE = direction(*np.random.default_rng(0).uniform((0, -np.pi), np.pi, (200, 2)).T)
-
-
-def beams(array=None, **keys):
-    return CODEBOOKS.parse(keys).build(PlanarArray(**(array or {})))
-
-
-def gain(codebook, directions):
-    return np.abs(codebook.response(directions)) ** 2
-
-
-def towards(zenith_deg, azimuth_deg):
-    return direction(np.radians([zenith_deg]), np.radians([azimuth_deg]))
+from beamsim.mobility.device import Device
+from tests.antenna.helpers import ANYWHERE, BORESIGHT, beams, gain, towards
 
 
 def test_gain_at_boresight_is_the_element_times_the_elements():
@@ -139,22 +123,6 @@ def test_coarse_phase_shifters_lose_what_theory_says(bits):
     assert 10 * np.log10(kept) == pytest.approx(20 * np.log10(np.sinc(2.0**-bits)), abs=0.05)
 
 
-def test_pairs_are_neighbours_along_the_axes_of_both_ends():
-    transmit = beams({"rows": 1, "columns": 4}, wide_columns=2).layout
-    layout = pair_layout(transmit, beams({"rows": 1, "columns": 3}).layout, panels=2)
-    assert layout.transmit_beam.tolist() == np.repeat(np.arange(6), 6).tolist()
-    assert layout.servable.tolist() == [True] * 24 + [False] * 12
-    assert layout.parent[2 * 6 + 5] == 5 * 6 + 5
-    # Pair (1, 0): transmit beams 0 and 2, the next receive beam, and the other panel's last.
-    assert np.flatnonzero(layout.adjacent[6]).tolist() == [0, 7, 11, 12]
-
-
-def test_a_lone_element_is_isotropic_and_a_panel_is_not():
-    assert Device.parse({}).element == "isotropic"
-    assert Device.parse({"Columns": 4}).element == "tr38901"
-    assert Device.parse({"columns": 4, "element": "isotropic"}).element == "isotropic"
-
-
 @pytest.mark.parametrize(
     ("array", "keys", "message"),
     [
@@ -166,70 +134,6 @@ def test_a_lone_element_is_isotropic_and_a_panel_is_not():
 def test_impossible_codebooks_are_refused(array, keys, message):
     with pytest.raises(InputError, match=message):
         beams(array, **keys)
-
-
-SMALL = {"rows": 2, "columns": 4}
-
-
-def as_text(weights, separator=",", unit="j", decimal="."):
-    cells = [[f"{w.real:.8f}{w.imag:+.8f}{unit}".replace(".", decimal) for w in r] for r in weights]
-    return "\n".join(map(separator.join, cells))
-
-
-@pytest.mark.parametrize(
-    ("name", "write"),
-    [
-        ("w.npy", lambda path, w: np.save(path, 3 * w)),
-        ("w.npy", lambda path, w: np.save(path, w.reshape(8, 4, 2))),
-        ("w.txt", lambda path, w: np.savetxt(path, w)),
-        ("w.csv", lambda path, w: np.savetxt(path, w, delimiter=",", header="my beams")),
-        ("w.csv", lambda path, w: path.write_text("0,1,2,3,4,5,6,7\n" + as_text(w))),
-        (
-            "w.csv",
-            lambda path, w: path.write_text("Beams\n\n" + as_text(w, ";", "i", ",") + "\n;;"),
-        ),
-        ("w.csv", lambda path, w: pd.DataFrame(w).to_csv(path)),
-        ("w.csv", lambda path, w: pd.DataFrame(w).add_prefix("w").assign(note="ok").to_csv(path)),
-        ("w.tsv", lambda path, w: path.write_text(as_text(w, "\t"), encoding="utf-16")),
-    ],
-)
-def test_weights_from_a_file_give_the_same_beams_and_neighbours(tmp_path, name, write):
-    dft = beams(SMALL)
-    write(tmp_path / name, dft.weights().reshape(8, 8))
-    read = pickle.loads(pickle.dumps(beams(SMALL, kind="weights", file=name)))
-    assert np.allclose(gain(read, ANYWHERE), gain(dft, ANYWHERE), atol=1e-3)
-    assert np.array_equal(read.layout.adjacent, dft.layout.adjacent)
-
-
-def test_weights_meant_for_a_conjugate_are_not_mirrored():
-    np.save("w.npy", beams(SMALL).weights().conj())
-    read = beams(SMALL, kind="weights", file="w.npy", conjugate=True)
-    assert np.allclose(gain(read, ANYWHERE), gain(beams(SMALL), ANYWHERE), atol=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        (np.ones((3, 7)), "one row of 8 weights"),
-        (np.zeros((3, 8)), "beam 0 is all zero"),
-        (np.full((3, 8), np.nan), "not finite"),
-        (np.full((3, 8), np.inf), "not finite"),
-        (np.array([{}]), "array of numbers"),
-        ("1,1,1,1,1,1,1,1\n1,1,1,x,1,1,1,1", "row 2"),
-        ("1,1,1,x,1,1,1,1\n1,1,1,1,1,1,1,1", "row 1"),
-        ("x,.1,.3,.2,.5,.4,.9,.7\n1,1,1,1,1,1,1,1", "first row"),
-        ("1j,?!,?!,?!,?!,?!,?!,1j\n" + "1j,1,1,1,1,1,1,1\n" * 3, "row 1"),
-        ("1,1,1,1,1,1,1,1\n#DIV/0!,1,1,1,1,1,1,1\n1,1,1,1,1,1,1,1", "row 2"),
-        ("1,1,1,1,1,1,1,1\n1,(1),1,(1),1,1,1,1", "row 2"),
-        ("1,1,1,1,1,1,1,1\n1,1,1", "line 2"),
-        ("", "is empty"),
-    ],
-)
-def test_bad_weights_get_one_clear_error(tmp_path, content, message):
-    path = tmp_path / ("w.csv" if isinstance(content, str) else "w.npy")
-    path.write_text(content) if isinstance(content, str) else np.save(path, content)
-    with pytest.raises(InputError, match=message):
-        beams(SMALL, kind="weights", file=path)
 
 
 @pytest.mark.parametrize("kind", ["dft", "sector"])

@@ -1,0 +1,245 @@
+"""Delimited text, as people and spreadsheets save it, read into a frame with named columns."""
+
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import numpy as np
+
+from beamsim.arrays import Floats
+from beamsim.errors import InputError
+from beamsim.files import encoding_of
+from beamsim.traces.limits import check_loadable
+from beamsim.traces.tables.dialect import (
+    ABSENT,
+    COMMENT,
+    SEPARATORS,
+    Dialect,
+    cells,
+    is_number,
+    is_value,
+    sniff,
+    stem,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_HEAD_BYTES = 2**19  # a few rows of the widest trace
+_HEAD_LINES = 100
+_FIXED_ROWS = 20  # so many with the same decimals show a fixed format
+_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|avg|min|max|median|std):?", re.I)
+_OPEN_QUOTE = re.compile(r'(^|[\t;|,])"([^"]|"")*$')
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The rows of a file, without its titles, comments and blank rows."""
+
+    frame: "pd.DataFrame"  # where there is no header, the columns are named "0", "1", ...
+    has_header: bool
+    decimal: str
+
+    def numbers(self, columns: list[str]) -> Floats:
+        """`[row, column]`, with NaN for an empty cell. Text that is no number is refused."""
+        part = self.frame[columns]
+        texts = [name for name, dtype in part.dtypes.items() if dtype.kind not in "fiu"]
+        return part.assign(**{name: self._parsed(name) for name in texts}).to_numpy(dtype=float)
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether a column holds numbers rather than labels, judged by its first cells."""
+        values = self.frame[column]
+        if values.dtype.kind in "fiu":
+            return True
+        texts = [str(cell).strip() for cell in values.dropna().head(20)]
+        return 2 * sum(map(is_value, texts)) >= len(texts)
+
+    def _parsed(self, column: str) -> "pd.Series[float]":
+        import pandas as pd
+
+        given = self.frame[column].astype(object)
+        is_text = given.map(lambda cell: isinstance(cell, str | bool)).astype(bool)
+        text = given[is_text].astype(str).str.normalize("NFKC").str.strip("' \t")
+        text = text.str.replace("−", "-")
+        group = f"[{'.' if self.decimal == ',' else ','}'’ ]"
+        grouped = text.str.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({group}\d{{3}})+([{self.decimal}]\d*)?")
+        text = text.mask(grouped, text.str.replace(group, "", regex=True))
+        values = pd.to_numeric(text.str.replace(self.decimal, "."), errors="coerce")
+        wrong = values.isna() & ~text.str.fullmatch(ABSENT.pattern, case=False)
+        if wrong.any():
+            row = wrong.idxmax()
+            raise InputError(
+                f"data row {row + 1} has {given[row]!r:.40} in column {column!r}, which is not a "
+                "plain number; mend it"
+            )
+        return given.mask(is_text, values).astype(float)
+
+
+def read_delimited(path: Path, header: bool | None = None) -> Table:
+    """Read a table. Its encoding, separator, decimal mark and header are found from its start."""
+    check_loadable(path, path.stat().st_size)
+    with _as_utf8(path) as file:
+        start = file.read(_HEAD_BYTES)
+        lines = start.splitlines(keepends=True)[: None if len(start) < _HEAD_BYTES else -1]
+        texts = (line.decode("utf_8_sig", "replace") for line in lines)
+        head = dict(islice(_records(texts, 0), _HEAD_LINES))
+        if not head:
+            raise InputError(f"{path} is empty, or has a row of over {_HEAD_BYTES:,} bytes")
+        dialect = sniff(list(head.values()), header, path)
+        skipped = list(head)[dialect.first]
+        offset = file.seek(sum(map(len, lines[:skipped])))
+        frame = _parse(file, dialect, path)
+        _refuse_cut_cell(file, offset, dialect, path)
+        file.seek(offset)
+        if frame[dialect.used - 1].hasnans and not _all_full(file, frame, dialect):
+            file.seek(offset)
+            with io.TextIOWrapper(file, "utf_8_sig", "replace") as text:
+                _refuse_short_rows(_records(text, skipped), dialect, path)
+    has_header = dialect.columns is not None
+    frame.columns = _distinct(dialect.columns or list(map(str, frame.columns)), path)
+    return Table(_tidied(frame, dialect, path), has_header, dialect.decimal)
+
+
+def _as_utf8(path: Path) -> BinaryIO:
+    """The file as UTF-8, which pandas parses fastest."""
+    with path.open("rb") as file:
+        head = file.read(2**16)
+    head = head if b"\0" in head[:64] else head[: head.rfind(b"\n") + 1] or head
+    if (encoding := encoding_of(head, path)) == "utf_8":
+        return path.open("rb")
+    return io.BytesIO(path.read_bytes().decode(encoding, "replace").encode())
+
+
+def _records(lines: Iterable[str], first: int) -> Iterator[tuple[int, str]]:
+    """Each line that is not blank, with its number from 0. A quoted line break joins two lines."""
+    numbered = enumerate(lines, first)
+    for number, line in numbered:
+        if '"' in line and line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            for _, rest in numbered:
+                line = f"{line.rstrip()} {rest}"
+                if rest.count('"') % 2:
+                    break
+        if line.strip(SEPARATORS + '"\r\n\x1a'):
+            yield number, line.rstrip("\r\n")
+
+
+def _parse(file: BinaryIO, dialect: Dialect, name: object) -> "pd.DataFrame":
+    import pandas as pd
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Table.numbers` settles these
+        warnings.simplefilter("error", pd.errors.ParserWarning)
+        try:
+            return pd.read_csv(
+                file,
+                sep=r"\s+" if dialect.separator == " " else dialect.separator,
+                decimal=dialect.decimal,
+                names=range(dialect.width),
+                index_col=False,
+                encoding_errors="replace",
+                skipinitialspace=dialect.padded,
+                keep_default_na=False,
+                # "nan" stays text in the first column, to tell an unheard row from a blank one.
+                na_values={
+                    n: ["", "nan", "NaN", "NA"] if n else [""] for n in range(dialect.width)
+                },
+            )
+        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
+            raise InputError(
+                f"the rows of {name} differ in length; give each {dialect.width} cells. Counting "
+                f"from the first row of data: {str(error).split(': ')[-1].strip()}"
+            ) from None
+
+
+def _all_full(file: BinaryIO, frame: "pd.DataFrame", dialect: Dialect) -> bool:
+    """Whether the separators add up to whole rows, which spares a look at each line."""
+    pieces = (np.frombuffer(piece, np.uint8) for piece in iter(lambda: file.read(2**18), b""))
+    count = sum(np.count_nonzero(piece == ord(dialect.separator)) for piece in pieces)
+    return dialect.separator != " " and count == len(frame) * (dialect.width - 1)
+
+
+def _refuse_short_rows(records: Iterable[tuple[int, str]], dialect: Dialect, name: object) -> None:
+    """pandas pads a row that is cut short, and its lost cells would pass for unheard beams."""
+    separator = dialect.separator
+    for number, line in records:
+        if (len(line.split()) if separator == " " else line.count(separator) + 1) < dialect.used:
+            row = cells(line, separator)
+            if any(map(is_number, row)) and not (COMMENT.match(line) or _SUMMARY.fullmatch(row[0])):
+                raise InputError(
+                    f"line {number + 1} of {name} has {len(row)} of {dialect.used} cells; mend it"
+                )
+
+
+def _refuse_cut_cell(file: BinaryIO, offset: int, dialect: Dialect, name: object) -> None:
+    """A file that stops inside its last number would give another number: -75.71 as -7."""
+    file.seek(max(offset, file.seek(0, io.SEEK_END) - _HEAD_BYTES))
+    last = re.split(rb"[\r\n]", file.read())[-1].decode("utf_8", "replace")
+    number = re.compile(rf"[-+]?\d*(?:[{dialect.decimal}](\d*))?")
+    row = cells(last, dialect.separator) if last.strip() else []
+    if len(row) != dialect.width or not row[-1] or not (end := number.fullmatch(row[-1])):
+        return
+    if COMMENT.match(last) or _SUMMARY.fullmatch(row[0]):
+        return
+    file.seek(offset)
+    decimals: Counter[int] = Counter()
+    lines = (line.decode("utf_8_sig", "replace") for piece in file for line in piece.splitlines())
+    for (_, line), _ in pairwise(_records(lines, 0)):  # all but the last
+        other = cells(line, dialect.separator)
+        if len(other) == len(row) and is_number(other[-1]):
+            found = number.fullmatch(other[-1])
+            places = len(found[1] or "") if found else 0
+            decimals[places] += 1
+            if len(decimals) > 1 or places <= len(end[1] or ""):
+                return
+    if decimals.total() >= _FIXED_ROWS:
+        raise InputError(
+            f"{name} seems cut short: it ends in {row[-1]!r}, and the rest of that column has "
+            f"{max(decimals)} decimals; copy it again or, if it is whole, end it with a line break"
+        )
+
+
+def _distinct(columns: list[str], name: object) -> list[str]:
+    suffix = ".0" if any(column.startswith("Unnamed: ") for column in columns) else ""  # re-saved
+    columns = [column or f"Unnamed: {n}{suffix}" for n, column in enumerate(columns)]
+    if twice := [column for column, count in Counter(columns).items() if count > 1]:
+        raise InputError(f"{name} has two columns named {twice[0]!r}; rename or delete one")
+    return columns
+
+
+def _tidied(frame: "pd.DataFrame", dialect: Dialect, name: object) -> "pd.DataFrame":
+    """Without empty margins, blank rows, comments, repeated headers, or a footer."""
+    import pandas as pd
+
+    has_header = dialect.columns is not None
+    for edge, fewest in ((-1, dialect.used), (0, 1)):  # a last column of "nan" is an unheard beam
+        while frame.shape[1] > max(1, fewest) and frame.iloc[:, edge].isna().all():
+            if has_header and not frame.columns[edge].startswith("Unnamed: "):
+                break
+            frame = frame.drop(columns=frame.columns[edge])
+    first = frame.iloc[:, 0]
+    if first.dtype.kind in "fiu" and not first.hasnans:
+        return frame
+    text = first.to_numpy(dtype=object, na_value="")
+    initial = text.astype("U1")
+    junk = np.zeros(len(frame), dtype=bool)
+    bare = (initial == "") | (initial == " ")
+    junk[bare] = frame[bare].map(lambda cell: pd.isna(cell) or not str(cell).strip()).all(axis=1)
+    for row in np.flatnonzero((initial == "#") | (initial == "%")):
+        junk[row] = COMMENT.match(text[row]) is not None
+    if has_header and frame.shape[1] > 1 and frame.dtypes.iloc[1].kind not in "fiu":
+        junk |= (frame.iloc[:, 1] == frame.columns[1]).to_numpy()
+    top = str(text[0]).strip()
+    for row in np.flatnonzero(~junk)[::-1]:
+        cell = str(text[row]).strip()
+        alone = frame.iloc[row, 1:].isna().all() and (is_number(top) or frame.shape[1] > 1)
+        note = alone and not is_value(cell) and stem(cell) != stem(top)
+        if not (note or _SUMMARY.fullmatch(cell)):
+            junk[row + 1 :] = True
+            return frame[~junk].reset_index(drop=True) if junk.any() else frame
+    raise InputError(f"{name} holds no rows of numbers")
