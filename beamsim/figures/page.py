@@ -7,9 +7,9 @@ from typing import Any
 
 import jinja2
 
-from beamsim.figures import words
+from beamsim.figures.findings import MOST_POINTS, findings, method, verdicts
 from beamsim.figures.gallery import gallery, in_detail
-from beamsim.figures.sheets import ranking, sheets
+from beamsim.figures.report_tables import ranking, sheets
 from beamsim.figures.table import notes
 from beamsim.files import StrPath
 from beamsim.results.frontier import describe
@@ -74,16 +74,16 @@ def build_page(
         f"beamsim {verb} {shlex.quote(name)} {flags}".rstrip()
         for name in (shown.path.name, "scenario.toml")
     ]
-    leaders = words.verdicts(shown.records, keys, differences)
-    if len(leaders) > words.MOST_POINTS:
-        leaders = words.verdicts(shown.select(point), keys, differences)
+    leaders = verdicts(shown.records, keys, differences)
+    if len(leaders) > MOST_POINTS:
+        leaders = verdicts(shown.select(point), keys, differences)
     values: dict[str, Any] = {
         "shown": shown,
         "version": version,
         "point": describe(point),
-        "findings": words.findings(shown.records, keys, shown.within_db),
+        "findings": findings(shown.records, keys, shown.within_db),
         "verdicts": leaders,
-        "notes": [*notes(shown.records), *filter(None, [words.method(differences)])],
+        "notes": [*notes(shown.records), *filter(None, [method(differences)])],
         "sections": {
             name: title
             for name, title in _SECTIONS.items()
@@ -101,9 +101,9 @@ def notebook_html(result: StrPath) -> str:
     shown = view(result)
     differences = loss_differences(shown)
     keys, plate = list(shown.over), gallery(shown)[0]
-    findings = words.findings(shown.records, keys, shown.within_db)
-    lines = [f"{at}{': ' * bool(at)}{line}" for at, own in findings for line in own]
-    lines += words.verdicts(shown.records, keys, differences)
+    found = findings(shown.records, keys, shown.within_db)
+    lines = [f"{at}{': ' * bool(at)}{line}" for at, own in found for line in own]
+    lines += verdicts(shown.records, keys, differences)
     page = _templates().get_template("notebook.html")
     return page.render(
         tables=ranking(shown, shown.records, "ranking", " ".join(notes(shown.records))),

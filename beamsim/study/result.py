@@ -101,6 +101,6 @@ class Study(_Stored):
         return frontier.answers(self.records, list(self.over), limit_db)
 
     def __repr__(self) -> str:
-        from beamsim.figures.words import study_text
+        from beamsim.figures.findings import study_text
 
         return study_text(self.records, list(self.over), self.differences, self.within_db)

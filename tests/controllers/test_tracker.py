@@ -6,11 +6,11 @@ import pytest
 import beamsim
 from beamsim.antenna.layout import BeamLayout
 from beamsim.controllers.interface import Context, Report, Setup
-from beamsim.controllers.tracker import site
-from beamsim.controllers.tracker.course import RATE, Course, CourseModel
-from beamsim.controllers.tracker.field import LevelField
-from beamsim.controllers.tracker.field_model import FieldModel
-from beamsim.controllers.tracker.field_motion import advance
+from beamsim.controllers.tracker import position_map as site
+from beamsim.controllers.tracker.direction_filter import RATE, Course, CourseModel
+from beamsim.controllers.tracker.level_filter.filter import LevelField
+from beamsim.controllers.tracker.level_filter.model import FieldModel
+from beamsim.controllers.tracker.level_filter.predict import advance
 from beamsim.controllers.tracker.policy import TrackerSettings
 from beamsim.learning.select import largest
 from beamsim.streams import Streams

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
-from beamsim.controllers.tracker.cloud import MOST_BEAMS, LobeModel
-from beamsim.controllers.tracker.course import CourseModel
-from beamsim.controllers.tracker.field import LevelField
-from beamsim.controllers.tracker.field_model import FieldModel
-from beamsim.controllers.tracker.lobe import Lobe
-from beamsim.controllers.tracker.site import VISIT, VX, VY, Records, X, Y
+from beamsim.controllers.tracker.direction_filter import CourseModel
+from beamsim.controllers.tracker.level_filter.filter import LevelField
+from beamsim.controllers.tracker.level_filter.model import FieldModel
+from beamsim.controllers.tracker.lobe_filter.filter import Lobe
+from beamsim.controllers.tracker.lobe_filter.particles import MOST_BEAMS, LobeModel
+from beamsim.controllers.tracker.position_map import VISIT, VX, VY, Records, X, Y
 from beamsim.errors import InputError
 
 MOST_ENTRIES = 5 * 10**8  # in one episode's covariances: 2 GB

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from beamsim.figures.findings import method
 from beamsim.figures.table import Columns, cell, columns, key_title, notes, ranked, tuned_keys
-from beamsim.figures.words import method
 from beamsim.results.frontier import answers, describe, is_choice, is_cost
 from beamsim.results.metrics import Record
 from beamsim.results.study_file import as_text

@@ -12,10 +12,10 @@ import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Setup
-from beamsim.controllers.tracker.course import Course, CourseModel
-from beamsim.controllers.tracker.field_model import SERVES_PROBE, UNRELATED, FieldModel
-from beamsim.controllers.tracker.field_motion import advance, recall
-from beamsim.controllers.tracker.field_probes import probes
+from beamsim.controllers.tracker.direction_filter import Course, CourseModel
+from beamsim.controllers.tracker.level_filter.model import SERVES_PROBE, UNRELATED, FieldModel
+from beamsim.controllers.tracker.level_filter.predict import advance, recall
+from beamsim.controllers.tracker.level_filter.probes import probes
 from beamsim.learning.select import largest
 from beamsim.source import RADIO_SCALE_DB
 

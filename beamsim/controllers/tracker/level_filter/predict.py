@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
-from beamsim.controllers.tracker.field_model import FieldModel
+from beamsim.controllers.tracker.level_filter.model import FieldModel
 from beamsim.learning.select import largest
 
 F32 = np.float32

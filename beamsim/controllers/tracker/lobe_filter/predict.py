@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
-from beamsim.controllers.tracker.cloud import (
+from beamsim.controllers.tracker.lobe_filter.particles import (
     CLOUD,
     F32,
     FF,
@@ -24,7 +24,16 @@ from beamsim.controllers.tracker.cloud import (
     normalise,
     resample,
 )
-from beamsim.controllers.tracker.site import AWAY_M, SLOPE_X, SLOPE_Y, VALUES, Records, X, Y, mapped
+from beamsim.controllers.tracker.position_map import (
+    AWAY_M,
+    SLOPE_X,
+    SLOPE_Y,
+    VALUES,
+    Records,
+    X,
+    Y,
+    mapped,
+)
 
 NEWCOMERS = 16  # the particles that are drawn afresh at each step
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
-from beamsim.controllers.tracker.cloud import (
+from beamsim.controllers.tracker.lobe_filter.particles import (
     F32,
     FF,
     GOLDEN,
@@ -23,7 +23,7 @@ from beamsim.controllers.tracker.cloud import (
     cell,
     weighted,
 )
-from beamsim.controllers.tracker.site import Records
+from beamsim.controllers.tracker.position_map import Records
 from beamsim.learning.select import largest
 
 SCENES = 9  # the particles that a choice of probes weighs

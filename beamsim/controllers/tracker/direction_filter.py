@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.tracker.site import (
+from beamsim.controllers.tracker.position_map import (
     AWAY_M,
     SLOPE_X,
     SLOPE_Y,

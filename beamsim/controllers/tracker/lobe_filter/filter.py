@@ -12,8 +12,8 @@ import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Setup
-from beamsim.controllers.tracker import lobe_choices, lobe_motion
-from beamsim.controllers.tracker.cloud import (
+from beamsim.controllers.tracker.lobe_filter import predict, probes
+from beamsim.controllers.tracker.lobe_filter.particles import (
     CLOUD,
     F32,
     FF,
@@ -37,7 +37,7 @@ from beamsim.controllers.tracker.cloud import (
     normalise,
     weighted,
 )
-from beamsim.controllers.tracker.site import Records, SiteMap
+from beamsim.controllers.tracker.position_map import Records, SiteMap
 from beamsim.streams import Streams
 
 LOOK_S = 0.09  # between two looks at the site's notes
@@ -77,7 +77,7 @@ class Lobe:
         if self.model.map_share:
             self.map.look(awake, whereabouts, true_s, LOOK_S, self.sites["width"].copy(), 1.0)
         seen = (self.map.rows, self.map.found, self.map.known, self.map.planes)
-        lobe_motion.advance(
+        predict.advance(
             *(self.particles, self.sites, self.links, awake, seen, whereabouts, self.located),
             *(self.places.max(), elapsed_s, self.luck, self.noise, self.model),
         )
@@ -95,12 +95,12 @@ class Lobe:
     def probe(self, wanted: Ints, budget: int, worth: float) -> Ints:
         """`[wanted link, budget]`: the probes that should tell most about the place."""
         state = (self.particles, self.sites, self.links, self.shapes, self.places)
-        return lobe_choices.probes(*state, wanted, budget, worth, self.luck, self.model)
+        return probes.probes(*state, wanted, budget, worth, self.luck, self.model)
 
     def leaders(self, wanted: Ints, ahead_s: float) -> Ints:
         """`[wanted link]`: the beam with the highest expected level, some time from now."""
         state = (self.particles, self.links, self.shapes, self.gains, self.places)
-        return lobe_choices.leaders(*state, self.residuals, wanted, ahead_s)
+        return probes.leaders(*state, self.residuals, wanted, ahead_s)
 
 
 @kernel
