@@ -15,8 +15,8 @@ from threadpoolctl import threadpool_limits
 import beamsim
 from beamsim.learning.linucb import LinUCB
 from beamsim.learning.select import top_k
+from beamsim.simulation.job import Job
 from beamsim.streams import Streams
-from beamsim.study.simulate import Job
 
 HERE = Path(__file__).parent
 SMPY = "numpy==1.26.4 scipy==1.13.1 pandas==2.2.3 scikit-learn==1.5.2 matplotlib==3.9.4"

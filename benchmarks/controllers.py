@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import beamsim
 from beamsim.controllers import CONTROLLERS
-from beamsim.study.simulate import Job
+from beamsim.simulation.job import Job
 
 
 class Timed:
@@ -39,7 +39,7 @@ def costs_us(episodes, users, rounds=400):
 
     def seconds(plan):
         cell = plan.probing.cell(plan, range(episodes), block)
-        cell.agent.controller = timed = Timed(cell.agent.controller)
+        cell.guard.controller = timed = Timed(cell.guard.controller)
         cell.play(block)
         return timed.seconds
 

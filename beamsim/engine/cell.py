@@ -6,11 +6,11 @@ import numpy as np
 
 from beamsim.arrays import Bools, Ints, kernel
 from beamsim.controllers.interface import Context, Report
-from beamsim.engine.agent import Agent
+from beamsim.engine.activity import CellActivity, Outcome, ProbeLog, by_sample
 from beamsim.engine.clock import SLACK_NS, Clock, Phase, delay_ns
-from beamsim.engine.meter import Locator, Meter
+from beamsim.engine.controller_guard import ControllerGuard
+from beamsim.engine.measurement import Locator, Measurement
 from beamsim.engine.plan import Plan
-from beamsim.engine.record import Diary, Outcome, Played, by_sample
 from beamsim.engine.timeline import Timeline
 from beamsim.source import Block
 
@@ -19,16 +19,16 @@ class Cell:
     """Plays a batch of episodes, Block by Block. One event acts on all of its links."""
 
     def __init__(self, plan: Plan, episodes: range, first: Block) -> None:
-        self.plan, self.agent, self.clock = plan, Agent(plan, episodes), Clock(first)
-        self.meter, self.locator = Meter(plan, episodes), Locator(plan, episodes)
+        self.plan, self.guard, self.clock = plan, ControllerGuard(plan, episodes), Clock(first)
+        self.measurement, self.locator = Measurement(plan, episodes), Locator(plan, episodes)
         self.report_delay_ns = delay_ns(plan.probing.report_delay_ms)
         self.switch_delay_ns = delay_ns(plan.probing.switch_delay_ms)
         self.serves_probe = plan.probing.serve == "probed"
-        self.diaries = {"probes": Diary((*self.agent.links, plan.budget))}
+        self.diaries = {"probes": ProbeLog((*self.guard.links, plan.budget))}
         self.pass_id: int | None = None
         self.instant = True  # whether the latest report came with no delay
 
-    def play(self, block: Block) -> Played:
+    def play(self, block: Block) -> CellActivity:
         """Run through the next Block."""
         self.enter(block)
         self.clock.run()
@@ -40,14 +40,14 @@ class Cell:
         if block.pass_id != self.pass_id:
             self.clock.restart()
             if self.pass_id is not None:
-                self.agent.reset(np.ones(self.agent.links, dtype=bool), self.clock.now_ns / 1e9)
+                self.guard.reset(np.ones(self.guard.links, dtype=bool), self.clock.now_ns / 1e9)
             self.pass_id = block.pass_id
             self.start_pass()
 
     def start_pass(self) -> None:
         """Take the controller's first guess, and start the processes."""
         clock, each_sample = self.clock, self.plan.probing.period_ms is None
-        self.serving = Timeline(clock.start_ns, self.agent.serve(self.locator.context(clock)))
+        self.serving = Timeline(clock.start_ns, self.guard.serve(self.locator.context(clock)))
         self.last_served: Ints | None = None
         self.cause_ns = clock.start_ns  # when the probes behind the latest decision began
         self.delays: list[tuple[int, int]] = []  # each decision's (from_ns, cause_ns)
@@ -57,8 +57,8 @@ class Cell:
         """One round: every link's probes, measured at once."""
         clock, now_ns = self.clock, self.clock.now_ns
         context = self.locator.context(clock)
-        beams = self.agent.probe(context)
-        level_db, weaker = self.meter.read(clock, beams, now_ns)
+        beams = self.guard.probe(context)
+        level_db, weaker = self.measurement.read(clock, beams, now_ns)
         due_ns = now_ns + self.report_delay_ns
         self.diaries["probes"].add(now_ns, now_ns, due_ns, beams, level_db, weaker)
         self.serve_probed(beams)
@@ -69,7 +69,7 @@ class Cell:
         """In the textbook bandit, move each link to the beam that it probes."""
         if self.serves_probe:
             self.cause_ns = self.clock.now_ns
-            self.switch(_probed_or_held(beams, self.serving.now, self.agent.servable), instant=True)
+            self.switch(_probed_or_held(beams, self.serving.now, self.guard.servable), instant=True)
 
     def carry(self, report: Report, sent_ns: int, due_ns: int) -> None:
         """Have a report of what was sent at one time reach the controller at another."""
@@ -81,8 +81,8 @@ class Cell:
     def decide(self, report: Report, sent_ns: int, context: Context | None = None) -> None:
         """Hand over a report, and act on the controller's answer."""
         self.instant, context = context is not None, context or self.locator.context(self.clock)
-        self.agent.observe(report, context.time_s)
-        beams = self.agent.serve(context)
+        self.guard.observe(report, context.time_s)
+        beams = self.guard.serve(context)
         if not self.serves_probe:
             self.cause_ns = sent_ns
             self.switch(beams, instant=self.instant)
@@ -106,7 +106,7 @@ class Cell:
         """Which links have a user in each sample, or None for all."""
         return None
 
-    def account(self, start: int, stop: int) -> Played:
+    def account(self, start: int, stop: int) -> CellActivity:
         """What happened in some samples of the Block, which must follow those last accounted."""
         probing, edges_ns = self.plan.probing, self.clock.edges_ns[start : stop + 1]
         served = self.serving.take(edges_ns[:-1])
@@ -136,7 +136,7 @@ class Cell:
             "symbols_report": probing.report_symbols * reports,
             "symbols_switch": probing.switch_symbols * switches,
         }
-        return Played(served, np.diff(edges_ns), counts, rounds)
+        return CellActivity(served, np.diff(edges_ns), counts, rounds)
 
     def _timing(self, edges_ns: Ints, round_samples: Ints) -> dict[str, Ints]:
         """By sample: the rounds, the decisions that took effect, and their summed delay."""
@@ -150,7 +150,7 @@ class Cell:
             "decisions": np.bincount(sample[taken], minlength=samples),
             "delay_ns": np.bincount(sample[taken], waited_ns, samples).astype(np.int64),
         }
-        shape = (self.agent.links[0], samples)
+        shape = (self.guard.links[0], samples)
         return {name: np.broadcast_to(count, shape) for name, count in counts.items()}
 
 

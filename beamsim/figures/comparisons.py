@@ -9,9 +9,9 @@ from beamsim.errors import InputError
 from beamsim.figures.style import axes, line_style, wrapped
 from beamsim.figures.table import NAMES
 from beamsim.files import StrPath
-from beamsim.results.metrics import LOWER_IS_BETTER, Record
 from beamsim.results.paired import compare
 from beamsim.results.reader import stored
+from beamsim.results.records import LOWER_IS_BETTER, Record
 from beamsim.results.vacancy import require_users
 from beamsim.results.view import At, View, view
 from beamsim.settings import choose

@@ -2,7 +2,7 @@
 
 from beamsim.figures.table import summary_text
 from beamsim.results.frontier import answers, describe, grouped, is_choice, is_cost
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.results.vacancy import with_users
 
 MOST_ROWS = 200  # of a table on the terminal

@@ -12,8 +12,8 @@ from beamsim.figures.comparisons import having
 from beamsim.figures.style import axes, plain_log_ticks, wrapped
 from beamsim.figures.table import NAMES, key_title
 from beamsim.files import StrPath
-from beamsim.results.metrics import LOWER_IS_BETTER
 from beamsim.results.reader import open_result
+from beamsim.results.records import LOWER_IS_BETTER
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, view
 from beamsim.settings import choose

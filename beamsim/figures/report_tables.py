@@ -10,7 +10,7 @@ from typing import Any
 from beamsim.figures.findings import method
 from beamsim.figures.table import Columns, cell, columns, key_title, notes, ranked, tuned_keys
 from beamsim.results.frontier import answers, describe, is_choice, is_cost
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.results.view import View
 

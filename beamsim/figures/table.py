@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from beamsim.results.frontier import grouped
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.results.vacancy import NO_USERS, REMEDY, with_users
 

@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 from matplotlib.axes import Axes
 
-from beamsim.engine.record import LinkState, Outcome
+from beamsim.engine.activity import LinkState, Outcome
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, plain
 from beamsim.files import StrPath

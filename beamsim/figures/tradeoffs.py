@@ -13,7 +13,7 @@ from beamsim.figures.style import axes, legend, line_style, plain_log_ticks, wra
 from beamsim.figures.table import NAMES, key_title
 from beamsim.files import StrPath
 from beamsim.results.frontier import frontier, grouped, is_choice
-from beamsim.results.metrics import LOWER_IS_BETTER, Record
+from beamsim.results.records import LOWER_IS_BETTER, Record
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, View, view
 

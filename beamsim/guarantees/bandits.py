@@ -12,8 +12,8 @@ from beamsim.figures.guarantees import Claim, Curve
 from beamsim.guarantees.case import Case, Rounds, Runs
 from beamsim.learning import bounds, tuning
 from beamsim.scenario import Scenario, built_in_scenarios, load_scenario
+from beamsim.simulation.job import Job, batches
 from beamsim.source import Source
-from beamsim.study.simulate import Job, batches
 
 Arms = Annotated[int, Field(ge=2, le=4096, description="K: the number of arms.")]
 Deviation = Annotated[float, Field(ge=0, le=1e3, description="The noise's standard deviation.")]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from beamsim.engine.settings import PROCEDURES
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.settings import normalised
 

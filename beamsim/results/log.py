@@ -10,10 +10,10 @@ import h5py
 import numpy as np
 
 from beamsim.arrays import Floats
+from beamsim.engine.activity import LinkState, Outcome, Rounds
 from beamsim.engine.plan import Plan
-from beamsim.engine.record import LinkState, Outcome, Rounds
 from beamsim.results.axes import add_axis, add_text_axis, label_axes
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.results.scorer import Totals
 from beamsim.results.summary import write_summary
 
@@ -24,7 +24,7 @@ _FLAGS: dict[str, type[IntEnum]] = {"outcome": Outcome, "link_state": LinkState}
 
 
 @dataclass(frozen=True)
-class Stretch:
+class LogChunk:
     """One Block's worth of the log, for a batch of episodes. Lists run over the controllers."""
 
     episodes: range
@@ -52,13 +52,13 @@ def stamp(file: h5py.File, content: str, **values: Any) -> None:
     file.attrs["format_version"] = FORMAT_VERSION
 
 
-class Log:
-    """Takes Stretches batch after batch, each batch in time order."""
+class ResultWriter:
+    """Takes LogChunk batch after batch, each batch in time order."""
 
     def __init__(
         self, file: h5py.File, plans: list[Plan], chunk: tuple[int, int], *, compress: bool
     ) -> None:
-        """`chunk` is the episodes and samples of a typical Stretch."""
+        """`chunk` is the episodes and samples of a typical LogChunk."""
         self.file, self.plans, info = file, plans, plans[0].info
         self.options = {"compression": "gzip", "shuffle": True} if compress else {}
         self.shape = (info.episodes, info.users, info.samples)
@@ -78,8 +78,8 @@ class Log:
         levels = example.create_dataset("mean_snr_db", (samples, info.layout.count), np.float32)
         self.example_db = label_axes(levels, "sample", "beam")
 
-    def write(self, stretch: Stretch) -> None:
-        """Add a Stretch."""
+    def write(self, stretch: LogChunk) -> None:
+        """Add a LogChunk."""
         episodes = slice(stretch.episodes.start, stretch.episodes.stop)
         time = slice(stretch.start, stretch.start + len(stretch.time_s))
         if not self.datasets and 2 * len(stretch.time_s) > self.chunks[2]:
@@ -146,7 +146,7 @@ class Log:
             if last > len(dataset):
                 dataset.resize(last, 0)
                 dataset[first:last] = self.origin_s + times_s
-        # Part of a chunk is written link by link. So a chunk holds a Stretch's rounds if each has
+        # Part of a chunk is written link by link. So a chunk holds a LogChunk's rounds if each has
         # the same number, and otherwise, with many links, just one round.
         size = self.chunks[0] * self.chunks[1] * entries
         usual = 1 if size >= 256 else min(4096 // size, plan.rounds)

@@ -7,7 +7,7 @@ and measurement error on which it is scored. It has not seen the next row's.
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
-from beamsim.results.oracle import Best
+from beamsim.results.oracle import BestBeams
 from beamsim.source import Block
 
 
@@ -19,7 +19,7 @@ class NextRow:
         self.samples = np.zeros(links)
         self.waiting = np.full(links, -1)  # the beam served on the latest row, if that row counts
 
-    def score(self, block: Block, best: Best, served: Ints, skip: int) -> None:
+    def score(self, block: Block, best: BestBeams, served: Ints, skip: int) -> None:
         """Add the next Block, whose first `skip` rows are the warm-up."""
         unheard_db = block.unheard_db or 0.0
         _score(

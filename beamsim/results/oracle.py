@@ -10,7 +10,7 @@ from beamsim.source import Block, SourceInfo
 
 
 @dataclass(frozen=True)
-class Best:
+class BestBeams:
     """`[episode, user, time]`. Best means by mean SNR: no controller could follow fast fading."""
 
     beam: Ints  # −1 where a trace heard no beam
@@ -25,10 +25,10 @@ class Oracle:
     def __init__(self, info: SourceInfo, episodes: int) -> None:
         self.total_db = np.zeros((episodes, info.users, int(info.layout.servable.sum())))
 
-    def see(self, block: Block) -> Best:
+    def see(self, block: Block) -> BestBeams:
         """The next Block's best beams."""
         levels = (np.ascontiguousarray(block.mean_snr_db), block.snr_db)
-        return Best(*_see(*levels, np.float32(block.unheard_db or 0), self.total_db))
+        return BestBeams(*_see(*levels, np.float32(block.unheard_db or 0), self.total_db))
 
 
 @kernel

@@ -8,8 +8,8 @@ import numpy as np
 from beamsim.errors import InputError
 from beamsim.files import StrPath
 from beamsim.results.axes import controller_labels
-from beamsim.results.metrics import METRICS, Record, sizes_name
 from beamsim.results.reader import open_result, stored
+from beamsim.results.records import METRICS, Record, sizes_name
 from beamsim.results.statistics import holm, paired
 from beamsim.results.study_file import points
 from beamsim.results.vacancy import NoUsersError

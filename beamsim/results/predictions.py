@@ -7,9 +7,9 @@ the other servable beams of its latest round of probes, in the order in which it
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
+from beamsim.engine.activity import CellActivity
 from beamsim.engine.plan import Plan
-from beamsim.engine.record import Played
-from beamsim.results.oracle import Best
+from beamsim.results.oracle import BestBeams
 from beamsim.source import Block
 
 
@@ -22,7 +22,7 @@ class Predictions:
         self.hits = np.zeros(links)
         self.latest = np.full((*links, plan.budget), -1, np.int16)  # each link's last probes
 
-    def score(self, block: Block, best: Best, played: Played, skip: int) -> None:
+    def score(self, block: Block, best: BestBeams, played: CellActivity, skip: int) -> None:
         """Add the next Block, whose first `skip` samples are the warm-up."""
         probes = played.rounds["probes"]
         _count(

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.engine.activity import CellActivity, LinkState, by_sample
 from beamsim.engine.nr.settings import NrProbing
 from beamsim.engine.plan import Plan
-from beamsim.engine.record import LinkState, Played, by_sample
 from beamsim.errors import InputError
 from beamsim.results.next_row import NextRow
-from beamsim.results.oracle import Best
+from beamsim.results.oracle import BestBeams
 from beamsim.results.predictions import Predictions
 from beamsim.results.sharing import share
 from beamsim.source import Block
@@ -105,7 +105,7 @@ class Scorer:
         self.start, self.origin_s = 0, 0.0
         self._open_pass()
 
-    def score(self, block: Block, best: Best, played: Played) -> dict[str, Any]:
+    def score(self, block: Block, best: BestBeams, played: CellActivity) -> dict[str, Any]:
         """The log's series for the next Block, each `[episode, user, time]`."""
         if self.pass_id is None:
             self.origin_s = float(block.time_s[0])

@@ -12,7 +12,7 @@ from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
 from beamsim.results.axes import add_axis, add_text_axis, label_axes
 from beamsim.results.log import stamp
-from beamsim.results.metrics import unit
+from beamsim.results.records import unit
 from beamsim.results.scorer import Totals
 from beamsim.results.statistics import half_widths
 from beamsim.results.summary import by_unit

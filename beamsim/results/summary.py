@@ -6,7 +6,7 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
 from beamsim.results.axes import add_axis, label_axes
-from beamsim.results.metrics import ratios, sizes_name, throughput_bps_hz, unit
+from beamsim.results.records import ratios, sizes_name, throughput_bps_hz, unit
 from beamsim.results.scorer import Histogram, Totals
 
 

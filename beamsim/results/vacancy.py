@@ -1,7 +1,7 @@
 """Runs in which users come and go, and none came."""
 
 from beamsim.errors import InputError
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 
 REMEDY = "lengthen the run or probing.session_s, or shorten probing.idle_s"
 NO_USERS = f"No user was present, so the links have no figures; {REMEDY}."

@@ -8,8 +8,8 @@ from typing import Any
 from beamsim.errors import InputError
 from beamsim.files import StrPath
 from beamsim.results.axes import controller_labels
-from beamsim.results.metrics import Record
 from beamsim.results.reader import open_result, stored
+from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.settings import choose
 

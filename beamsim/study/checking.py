@@ -114,7 +114,7 @@ class _Bench:
 def _play(cell: Cell, block: Block) -> Ints:
     """Every beam served and then every beam probed, `[episode, user, n]`."""
     played = cell.play(block)
-    return np.dstack([played.served, played.rounds["probes"].beam.reshape(*cell.agent.links, -1)])
+    return np.dstack([played.served, played.rounds["probes"].beam.reshape(*cell.guard.links, -1)])
 
 
 def _repeats(bench: _Bench) -> Iterator[str]:
@@ -158,8 +158,8 @@ def _spares(bench: _Bench) -> Iterator[str]:
         cell = bench.cell(_SIMPLE, block, episodes)
         cell.play(block.cut(0, half))
         if resets:
-            cell.agent.reset(mask.copy(), half * SAMPLE_S)
-        held.append(cell.agent.serve(cell.locator.context(cell.clock))[~mask])
+            cell.guard.reset(mask.copy(), half * SAMPLE_S)
+        held.append(cell.guard.serve(cell.locator.context(cell.clock))[~mask])
         later.append(_play(cell, block.cut(half, SAMPLES))[1:])
     if not (np.array_equal(held[0], held[1]) and np.array_equal(later[0], later[1])):
         yield "a reset changed links outside its mask. Index all state, and all draws, by the mask."

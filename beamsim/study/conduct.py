@@ -9,14 +9,14 @@ from pathlib import Path
 from beamsim.engine.plan import Plan
 from beamsim.files import atomic_output, new_hdf5
 from beamsim.outputs import Output
-from beamsim.results.metrics import Record, summarise
+from beamsim.results.records import Record, summarise
 from beamsim.results.scorer import Totals
 from beamsim.results.study_file import StudyFile
 from beamsim.scratch import scratch_folder
+from beamsim.simulation.job import Job
 from beamsim.study import provenance
 from beamsim.study.design import Design, identity
 from beamsim.study.running import described, write_log
-from beamsim.study.simulate import Job
 from beamsim.study.tasks import Player
 from beamsim.study.tuning import Tuner, tune_all
 

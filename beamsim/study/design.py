@@ -18,9 +18,9 @@ from beamsim.overrides import dotted
 from beamsim.results.frontier import describe
 from beamsim.scenario import Draft, Scenario
 from beamsim.settings import Settings, choose, normalised
+from beamsim.simulation.job import Job
 from beamsim.study.holdout import split
 from beamsim.study.provenance import portable
-from beamsim.study.simulate import Job
 
 MAX_POINTS = 100_000
 _OF_TUNING = ("search", "metric", "tune_episodes", "holdout")

@@ -13,10 +13,10 @@ from gymnasium.wrappers.vector import DictInfoToList
 
 from beamsim.arrays import Bools, Floats
 from beamsim.errors import InputError
-from beamsim.results.metrics import Record
+from beamsim.results.records import Record
 from beamsim.scenario import ScenarioLike, load_scenario
 from beamsim.settings import choose, normalised
-from beamsim.study.stepping import Stepper, agent_plan
+from beamsim.simulation.stepper import Stepper, agent_plan
 
 Observation = dict[str, Any]
 _LARGEST = 1e9

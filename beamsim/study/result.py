@@ -8,9 +8,9 @@ from beamsim.errors import InputError
 from beamsim.figures.table import summary_text
 from beamsim.files import StrPath
 from beamsim.results import frontier
-from beamsim.results.metrics import Record
 from beamsim.results.paired import compare, loss_differences
 from beamsim.results.reader import load, stored
+from beamsim.results.records import Record
 
 if TYPE_CHECKING:
     import pandas

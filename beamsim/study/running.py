@@ -8,8 +8,8 @@ from typing import Any
 
 from beamsim.files import StrPath, check_room, new_hdf5, save_figure
 from beamsim.outputs import IllustratedOutput, Output
-from beamsim.results.log import Log, Stretch, least_bytes
-from beamsim.results.metrics import Record, summarise
+from beamsim.results.log import LogChunk, ResultWriter, least_bytes
+from beamsim.results.records import Record, summarise
 from beamsim.results.scorer import Totals
 from beamsim.scenario import (
     ControllerLike,
@@ -21,10 +21,11 @@ from beamsim.scenario import (
     load_scenario,
     scenario_file,
 )
+from beamsim.simulation.job import Job, batches, usual_block
 from beamsim.study.progress import progress_bar
 from beamsim.study.provenance import controller_flags, portable
 from beamsim.study.result import Result
-from beamsim.study.simulate import Job, batches, usual_block
+from beamsim.study.split_run import run_in_workers
 
 
 def run(
@@ -95,14 +96,14 @@ def write_log(
     if not compress:
         check_room(path, sum(map(least_bytes, job.plans)))
     with new_hdf5(path) as file:
-        log = Log(file, job.plans, (batch, usual_block(info, batch)), compress=compress)
+        log = ResultWriter(file, job.plans, (batch, usual_block(info, batch)), compress=compress)
 
-        def keep(stretch: Stretch) -> None:
+        def keep(stretch: LogChunk) -> None:
             log.write(stretch)
             if advance:
                 advance(len(stretch.episodes) * len(stretch.time_s))
 
-        totals = job.run(workers, keep, spool=path.parent.absolute())
+        totals = run_in_workers(job, workers, keep, spool=path.parent.absolute())
         records = list(map(summarise, totals, job.plans))
         file.attrs.update(attributes)
         log.finish(totals, records)
@@ -118,7 +119,7 @@ def score(
 ) -> list[Record]:
     """The records that `run` would give, with no log, figure or progress bar."""
     job = Job.of(load_scenario(scenario, overrides, controllers))
-    return list(map(summarise, job.run(workers), job.plans))
+    return list(map(summarise, run_in_workers(job, workers), job.plans))
 
 
 def replay(

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from beamsim.results.scorer import Totals
+from beamsim.simulation.job import Job, batches
 from beamsim.source import Block, Source, SourceInfo
 from beamsim.study.journal import ChangedError, Journal
 from beamsim.study.progress import progress_bar
 from beamsim.study.provenance import policies
 from beamsim.study.reads import with_files_read
-from beamsim.study.simulate import Job, batches
 from beamsim.study.workers import Pool, Results, Tasks
 
 TASK_PLANS = 12

@@ -11,7 +11,7 @@ from beamsim.controllers.plugins import PluginSettings
 from beamsim.controllers.serving import ServingSettings
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
-from beamsim.results.metrics import LOWER_IS_BETTER, Record, ratios
+from beamsim.results.records import LOWER_IS_BETTER, Record, ratios
 from beamsim.results.scorer import Totals
 from beamsim.scenario import Scenario, parse_entry
 from beamsim.settings import normalised

@@ -10,7 +10,7 @@ from beamsim.antenna.layout import BeamLayout
 from beamsim.controllers.dwell import Dwell
 from beamsim.controllers.rewards import Rewards
 from beamsim.learning.indices import kl_ucb
-from beamsim.study.simulate import Job
+from beamsim.simulation.job import Job
 
 
 def setup_of(**probing):

@@ -6,7 +6,7 @@ import beamsim
 from beamsim.controllers.dwell import Dwell
 from beamsim.controllers.interface import Context, Report
 from beamsim.controllers.rewards import Rewards
-from beamsim.study.simulate import Job
+from beamsim.simulation.job import Job
 
 
 def probed(result, number=0):

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import beamsim
+from beamsim.engine.activity import LinkState
 from beamsim.engine.nr.frame import Frame
-from beamsim.engine.record import LinkState
-from beamsim.study.simulate import Job
+from beamsim.simulation.job import Job
 
 OFF = {
     "ssb_beams": 0,

@@ -11,7 +11,7 @@ import pytest
 
 import beamsim
 from beamsim.learning import LinUCB, bounds, tuning
-from beamsim.study.simulate import Job
+from beamsim.simulation.job import Job
 
 
 @dataclass

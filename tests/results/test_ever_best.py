@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.results.metrics import summarise
+from beamsim.results.records import summarise
+from beamsim.simulation.job import Job
 from beamsim.study.journal import Journal
-from beamsim.study.simulate import Job
 
 
 def best_in_turn(*episodes):

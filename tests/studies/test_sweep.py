@@ -10,8 +10,8 @@ from beamsim import InputError
 from beamsim.channel.ray_source import RaySource
 from beamsim.results.frontier import answers, frontier
 from beamsim.scenario import built_in_scenarios, draft
+from beamsim.simulation.job import Job
 from beamsim.study.design import Design
-from beamsim.study.simulate import Job
 
 QUIET = {"plot": False, "progress": False}
 TRACE = {"channel": {"kind": "trace", "path": "drive-sample"}}

@@ -12,9 +12,9 @@ import pytest
 
 import beamsim
 from beamsim import InputError
+from beamsim.simulation.job import Job
 from beamsim.study.journal import Journal, open_journal
 from beamsim.study.provenance import code_digest
-from beamsim.study.simulate import Job
 from beamsim.study.workers import LocalPool
 
 QUIET = {"plot": False, "progress": False}

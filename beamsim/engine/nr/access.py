@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints
+from beamsim.engine.activity import LinkState
 from beamsim.engine.clock import Phase, to_ns
 from beamsim.engine.nr.frame import HALF_FRAME_NS
-from beamsim.engine.record import LinkState
 
 if TYPE_CHECKING:
     from beamsim.engine.nr.cell import NrCell
@@ -24,7 +24,7 @@ class RandomAccess:
     """
 
     def __init__(self, cell: "NrCell") -> None:
-        self.cell, self.probing, shape = cell, cell.probing, cell.agent.links
+        self.cell, self.probing, shape = cell, cell.probing, cell.guard.links
         self.ssbs, receive_beams = cell.probing.sweep(cell.plan.info).shape
         self.bursts_needed = receive_beams if self.probing.receive_sweep else 1
         self.bursts, self.best_db = np.zeros(shape, dtype=int), np.full(shape, -np.inf)
@@ -99,7 +99,7 @@ class RandomAccess:
         cell, clock, mask = self.cell, self.cell.clock, self.due_ns == due_ns
         self.abandon(mask)
         narrow = np.where(mask[..., None], self.under[self.beam], -1)
-        level_db = np.nan_to_num(cell.meter.read(clock, narrow, due_ns + 3)[0], nan=-np.inf)
+        level_db = np.nan_to_num(cell.measurement.read(clock, narrow, due_ns + 3)[0], nan=-np.inf)
         beam = np.take_along_axis(narrow, level_db.argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
         mask &= cell.mean_db(beam) >= self.probing.failure_db
         cell.serving.set(clock.now_ns, np.where(mask, beam, cell.serving.now))

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from beamsim.arrays import Floats
+from beamsim.engine.activity import LinkState
 from beamsim.engine.clock import Phase
-from beamsim.engine.record import LinkState
 
 if TYPE_CHECKING:
     from beamsim.engine.nr.cell import NrCell
@@ -41,5 +41,5 @@ class Arrivals:
             if cell.access:
                 cell.access.abandon(leaving)
         if (coming := ~cell.links.present & (draws[..., 1] < 1 / (1 + self.vacant_frames))).any():
-            cell.agent.reset(coming, cell.clock.now_ns / 1e9)
+            cell.guard.reset(coming, cell.clock.now_ns / 1e9)
             cell.admit(coming)

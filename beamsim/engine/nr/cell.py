@@ -9,6 +9,7 @@ import simpy
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Context, Report
+from beamsim.engine.activity import CellActivity, Counters, LinkState
 from beamsim.engine.cell import Cell
 from beamsim.engine.clock import SLACK_NS, Phase
 from beamsim.engine.nr import links
@@ -20,7 +21,6 @@ from beamsim.engine.nr.reports import Reporter
 from beamsim.engine.nr.settings import NrProbing
 from beamsim.engine.nr.sweep import SsbSweep
 from beamsim.engine.plan import Plan
-from beamsim.engine.record import Ledger, LinkState, Played
 from beamsim.source import Block
 from beamsim.streams import Streams
 
@@ -36,14 +36,14 @@ class NrCell(Cell):
 
     def __init__(self, plan: Plan, probing: NrProbing, episodes: range, first: Block) -> None:
         super().__init__(plan, episodes, first)
-        self.probing, self.ledger = probing, Ledger(len(episodes), _COUNTS)
+        self.probing, self.ledger = probing, Counters(len(episodes), _COUNTS)
         self.streams = Streams(plan.seed, "nr", episodes, plan.info.users)
         self.reporter = Reporter(probing, self.streams.child("report loss"))
 
     def start_pass(self) -> None:
         super().start_pass()
         probing = self.probing
-        self.links = links.Links(self.clock, self.ledger, self.agent.links)
+        self.links = links.Links(self.clock, self.ledger, self.guard.links)
         self.csi = CsiRounds(self)
         self.access = RandomAccess(self) if probing.initial_access or probing.beam_failure else None
         if probing.ssb_beams:
@@ -77,7 +77,7 @@ class NrCell(Cell):
             edge_ns = clock.edge_ns(clock.sample + 1)
             last = last_ns + SLACK_NS < edge_ns
             now = waiting if last else np.where(sent_ns + SLACK_NS < edge_ns, waiting, -1)
-            read_db, missed = self.meter.read(clock, now, key_ns, elements)
+            read_db, missed = self.measurement.read(clock, now, key_ns, elements)
             level_db = read_db if waiting is beams else np.where(now >= 0, read_db, level_db)
             unheard = unheard if missed is None else unheard | missed
             if last:
@@ -116,7 +116,7 @@ class NrCell(Cell):
         self._state = self.links.timeline.take(edges_ns[:-1])
         return self._state != LinkState.VACANT
 
-    def account(self, start: int, stop: int) -> Played:
+    def account(self, start: int, stop: int) -> CellActivity:
         played = super().account(start, stop)
         counts: dict[str, Any] = played.counts | self.ledger.take(
             self.clock.edges_ns[start : stop + 1]

@@ -6,9 +6,9 @@ import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.interface import Context, Report
+from beamsim.engine.activity import ProbeLog
 from beamsim.engine.clock import Phase, Process
 from beamsim.engine.nr.frame import Frame
-from beamsim.engine.record import Diary
 
 if TYPE_CHECKING:
     from beamsim.engine.nr.cell import NrCell
@@ -20,11 +20,11 @@ class CsiRounds:
     def __init__(self, cell: "NrCell") -> None:
         self.cell, self.probing, self.lots = cell, cell.probing, cell.streams.child("rationing")
         self.frame = Frame(cell.probing, cell.plan)
-        self.failed_beam = np.full(cell.agent.links, -1)  # that the controller is yet to hear of
+        self.failed_beam = np.full(cell.guard.links, -1)  # that the controller is yet to hear of
         probing = cell.probing
         self.feeds_back = probing.data_feedback or probing.initial_access or probing.beam_failure
         if self.feeds_back:
-            cell.diaries.setdefault("feedback", Diary((*cell.agent.links, 2)))
+            cell.diaries.setdefault("feedback", ProbeLog((*cell.guard.links, 2)))
 
     def round(self) -> None:
         """Ask the controller for its probes, and start to send them."""
@@ -32,9 +32,9 @@ class CsiRounds:
         if not (self.probing.beams or self.feeds_back):
             return
         context = cell.locator.context(cell.clock)
-        beams = np.full((*cell.agent.links, cell.plan.budget), -1)
+        beams = np.full((*cell.guard.links, cell.plan.budget), -1)
         if self.probing.beams:
-            beams = np.where(cell.links.present[..., None], cell.agent.probe(context), -1)
+            beams = np.where(cell.links.present[..., None], cell.guard.probe(context), -1)
         if self.probing.cell_beams:
             beams = self._rationed(beams, self.probing.cell_beams)
         cell.serve_probed(beams)
@@ -96,7 +96,7 @@ class CsiRounds:
         self.failed_beam[links.connected | ~links.present] = -1
         beams = np.stack([np.where(wanted, serving, -1), np.full_like(serving, -1)], axis=-1)
         elements = self.probing.csi_elements if self.probing.estimation_error else 0
-        level_db, unheard = cell.meter.read(cell.clock, beams, now_ns + 2, elements)
+        level_db, unheard = cell.measurement.read(cell.clock, beams, now_ns + 2, elements)
         weaker = np.zeros(beams.shape, dtype=bool) if unheard is None else unheard
         beams[..., 1], weaker[..., 1] = failed, failed >= 0
         level_db[..., 1] = np.where(failed >= 0, self.probing.failure_db, np.nan)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from beamsim.engine.activity import LinkState
 from beamsim.engine.clock import Phase, to_ns
-from beamsim.engine.record import LinkState
 
 if TYPE_CHECKING:
     from beamsim.engine.nr.access import RandomAccess
@@ -22,8 +22,8 @@ class FailureDetection:
 
     def __init__(self, cell: "NrCell", access: "RandomAccess") -> None:
         self.cell, self.access, self.probing = cell, access, cell.probing
-        self.instances = np.zeros(cell.agent.links, dtype=int)
-        self.quiet = np.zeros(cell.agent.links, dtype=int)  # periods since the last instance
+        self.instances = np.zeros(cell.guard.links, dtype=int)
+        self.quiet = np.zeros(cell.guard.links, dtype=int)  # periods since the last instance
         signals_ms = min(self.probing.ssb_period_ms, cell.plan.period_s * 1e3)
         signals_ms = signals_ms if self.probing.beams else self.probing.ssb_period_ms
         self.period_ns = to_ns((self.probing.failure_period_ms or max(signals_ms, 2)) / 1e3)

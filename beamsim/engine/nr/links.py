@@ -3,8 +3,8 @@
 import numpy as np
 
 from beamsim.arrays import Bools, Ints
+from beamsim.engine.activity import Counters, LinkState
 from beamsim.engine.clock import Clock
-from beamsim.engine.record import Ledger, LinkState
 from beamsim.engine.timeline import Timeline
 
 COUNTS = ("accesses", "access_ns", "failures", "recovery_ns", "link_failures")
@@ -18,7 +18,7 @@ _COUNTED = {
 class Links:
     """Arrays over `[episode, user]`. Changes of state, and time spent down, go in the ledger."""
 
-    def __init__(self, clock: Clock, ledger: Ledger, shape: tuple[int, int]) -> None:
+    def __init__(self, clock: Clock, ledger: Counters, shape: tuple[int, int]) -> None:
         self.clock, self.ledger = clock, ledger
         self.timeline = Timeline(clock.now_ns, np.full(shape, LinkState.CONNECTED))
         self.connected, self.present = np.ones(shape, dtype=bool), np.ones(shape, dtype=bool)

@@ -6,9 +6,9 @@ import numpy as np
 
 from beamsim.arrays import Ints
 from beamsim.controllers.interface import Context, Report
+from beamsim.engine.activity import ProbeLog
 from beamsim.engine.clock import Phase, Process
 from beamsim.engine.nr.frame import SSB_SYMBOLS
-from beamsim.engine.record import Diary
 
 if TYPE_CHECKING:
     from beamsim.engine.nr.cell import NrCell
@@ -23,7 +23,9 @@ class SsbSweep:
         self.reported = cell.plan.swept is not None
         if self.reported:
             heard = len(self.pairs) if self.probing.receive_sweep else self.pairs.size
-            cell.diaries.setdefault("sweeps", Diary((*cell.agent.links, cell.reporter.most(heard))))
+            cell.diaries.setdefault(
+                "sweeps", ProbeLog((*cell.guard.links, cell.reporter.most(heard)))
+            )
         cell.clock.every(self.probing.ssb_period_ms / 1e3, Phase.SWEEP, self._burst)
 
     def _burst(self) -> None:
@@ -32,7 +34,7 @@ class SsbSweep:
         context, turn = cell.locator.context(clock), self.number % self.pairs.shape[1]
         self.number += 1
         heard = self.pairs[:, turn : turn + 1] if self.probing.receive_sweep else self.pairs
-        slot = cell.agent.sweep_slots(context, heard[:, 0]).repeat(heard.shape[1], axis=1)
+        slot = cell.guard.sweep_slots(context, heard[:, 0]).repeat(heard.shape[1], axis=1)
         clock.env.process(self._send(context, heard.ravel(), slot[:, None]))
 
     def _send(self, context: Context, heard: Ints, slot: Ints) -> Process:

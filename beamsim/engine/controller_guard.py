@@ -13,7 +13,7 @@ from beamsim.engine.plan import Plan
 from beamsim.errors import ControllerError, InputError, controller_error
 
 
-class Agent:
+class ControllerGuard:
     """The engine's only way to a controller. What it returns is safe to index with."""
 
     def __init__(self, plan: Plan, episodes: range) -> None:

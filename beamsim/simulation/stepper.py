@@ -10,12 +10,12 @@ from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
 from beamsim.controllers.readings import Incumbent, Readings
 from beamsim.engine.plan import Plan
-from beamsim.results.metrics import Record, pooled, ratios
 from beamsim.results.oracle import Oracle
+from beamsim.results.records import Record, pooled, ratios
 from beamsim.results.scorer import Scorer
 from beamsim.scenario import Scenario
+from beamsim.simulation.job import usual_block
 from beamsim.source import Source
-from beamsim.study.simulate import usual_block
 
 
 class _Proxy:
@@ -63,7 +63,7 @@ class Stepper:
         self.block = next(self.blocks)
         self.cell = plan.probing.cell(plan, episodes, self.block)
         self.cell.enter(self.block)
-        self.proxy: _Proxy = self.cell.agent.controller
+        self.proxy: _Proxy = self.cell.guard.controller
         self.oracle = Oracle(plan.info, len(episodes))
         self.scorer = Scorer(plan, len(episodes), scenario.warmup_s, scenario.outage_db)
         self.scored, self.finished = 0, False

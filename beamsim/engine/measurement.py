@@ -16,7 +16,7 @@ ERROR_LASTS_S = 1.0
 _DB_PER_NEPER = 20 / math.log(10)
 
 
-class Meter:
+class Measurement:
     """Measures beams. The error depends on seed, episode, user, time and beam, and nothing else."""
 
     def __init__(self, plan: Plan, episodes: range) -> None:

@@ -1,25 +1,20 @@
-"""Plays controllers through a source: batches of episodes, Blocks of time, and workers."""
+"""Plays controllers through a source, in batches of episodes and Blocks of time."""
 
 import math
-import pickle
-from collections.abc import Callable, Iterator
-from contextlib import closing, nullcontext
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import Self
 
 from threadpoolctl import threadpool_limits
 
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
-from beamsim.results.log import EXAMPLE_SAMPLES, Stretch
+from beamsim.results.log import EXAMPLE_SAMPLES, LogChunk
 from beamsim.results.oracle import Oracle
 from beamsim.results.scorer import Scorer, Totals
 from beamsim.scenario import Scenario
-from beamsim.scratch import scratch_folder
 from beamsim.source import Source, SourceInfo
-from beamsim.study.workers import in_processes
 
 # A batch's state fits the processor's cache, and a Block (4 bytes a level) its next level.
 BATCH_ARMS = 2**15  # links × beams
@@ -59,12 +54,12 @@ class Job:
         plans = scenario.plans(source.info)
         return cls(source, plans, scenario.warmup_s, scenario.outage_db, block_samples)
 
-    def play(self, episodes: range, sink: Callable[[Stretch], None] | None = None) -> list[Totals]:
+    def play(self, episodes: range, sink: Callable[[LogChunk], None] | None = None) -> list[Totals]:
         """Each controller's totals over a batch. `sink` is handed the log as it is made."""
         with threadpool_limits(1):  # small products run slower on threads, and round differently
             return self._play(episodes, sink)
 
-    def _play(self, episodes: range, sink: Callable[[Stretch], None] | None) -> list[Totals]:
+    def _play(self, episodes: range, sink: Callable[[LogChunk], None] | None) -> list[Totals]:
         info, start = self.source.info, 0
         blocks = self.source.blocks(
             episodes, self.block_samples or usual_block(info, len(episodes))
@@ -86,46 +81,15 @@ class Job:
                 example_db = block.mean_snr_db[0, 0, : EXAMPLE_SAMPLES - start] if shown else None
                 world = {"best_beam": best.beam, "best_snr_db": best.snr_db}
                 when = (start, block.time_s, block.pass_id)
-                sink(Stretch(episodes, *when, world, series, rounds, example_db))
+                sink(LogChunk(episodes, *when, world, series, rounds, example_db))
             start += len(block.time_s)
         return [scorer.finish() for scorer in scorers]
 
-    def run(
-        self,
-        workers: int = 1,
-        sink: Callable[[Stretch], None] | None = None,
-        spool: Path | None = None,
-    ) -> list[Totals]:
-        """Each controller's totals over all episodes. For a `sink`, workers log in `spool`."""
-        groups = batches(self.source.info, workers)
-        if workers == 1 or len(groups) == 1:
-            parts = [self.play(episodes, sink) for episodes in groups]
-        else:
-            parts = list(self._in_workers(groups, workers, sink, spool))
-        return [Totals.join(list(each)) for each in zip(*parts, strict=True)]
+    def run(self, sink: Callable[[LogChunk], None] | None = None) -> list[Totals]:
+        """Each controller's totals over all episodes, played in this process."""
+        return join_batches([self.play(episodes, sink) for episodes in batches(self.source.info)])
 
-    def _in_workers(
-        self,
-        groups: list[range],
-        workers: int,
-        sink: Callable[[Stretch], None] | None,
-        spool: Path | None,
-    ) -> Iterator[list[Totals]]:
-        with scratch_folder(spool or Path()) if sink else nullcontext() as folder:
-            paths = {str(group): folder and folder / str(group.start) for group in groups}
-            tasks = {str(group): (group, paths[str(group)]) for group in groups}
-            results = in_processes(self._spool, tasks, min(workers, len(groups)), ordered=True)
-            with closing(results):
-                for name, totals in results:
-                    if sink and (path := paths[name]):
-                        with path.open("rb") as file:
-                            while file.peek(1):
-                                sink(pickle.load(file))  # written just now, in a private folder
-                        path.unlink()
-                    yield totals
 
-    def _spool(self, episodes: range, path: Path | None) -> list[Totals]:
-        if path is None:
-            return self.play(episodes)
-        with path.open("wb") as file:
-            return self.play(episodes, lambda stretch: pickle.dump(stretch, file, protocol=5))
+def join_batches(by_batch: list[list[Totals]]) -> list[Totals]:
+    """Each controller's totals over consecutive batches of episodes."""
+    return [Totals.join(list(parts)) for parts in zip(*by_batch, strict=True)]

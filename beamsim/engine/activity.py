@@ -41,7 +41,7 @@ class Rounds:
     outcome: Ints
 
 
-class Diary:
+class ProbeLog:
     """Collects rounds whose arrays are `[episode, user, entry]`."""
 
     def __init__(self, shape: tuple[int, int, int]) -> None:
@@ -79,7 +79,7 @@ class Diary:
         return Rounds(sent_ns / 1e9, due_ns / 1e9, sample, *by_link)
 
 
-class Ledger:
+class Counters:
     """Counts things by episode as they happen. Every name that will be counted is given first."""
 
     def __init__(self, episodes: int, names: tuple[str, ...]) -> None:
@@ -112,7 +112,7 @@ def by_sample(counts: Ints, rounds: Rounds, samples: int) -> Ints:
 
 
 @dataclass(frozen=True)
-class Played:
+class CellActivity:
     """A cell's decisions and costs, sample by sample."""
 
     served: Ints  # [episode, user, time]; −1 on a vacant link
