@@ -16,8 +16,8 @@ from beamsim.controllers.interface import ControllerSettings
 from beamsim.engine.settings import PROCEDURES
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
-from beamsim.scenario import Scenario
-from beamsim.study.design import SweepSettings
+from beamsim.scenario.settings import Scenario
+from beamsim.study.grid import SweepSettings
 
 NOTE = "<!-- Made by docs/make_reference.py. Change the settings, not this page. -->"
 COMPOSING = """\

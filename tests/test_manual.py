@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import beamsim
 from beamsim.cli import app
-from beamsim.scenario import Draft
+from beamsim.scenario.loading import Draft
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

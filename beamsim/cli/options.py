@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 if TYPE_CHECKING:
-    from beamsim.study.result import Result, Study
+    from beamsim.api.result import Result, Study
 
 ScenarioName = Annotated[
     str | None,

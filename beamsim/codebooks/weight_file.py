@@ -11,7 +11,7 @@ from beamsim.antenna.codebook import Codebook, CodebookSettings, check_beams
 from beamsim.antenna.weights import PhaseBits, WeightedBeams, layout_of, quantised
 from beamsim.arrays import Complexes
 from beamsim.errors import InputError
-from beamsim.files import check_file
+from beamsim.files.paths import check_file
 from beamsim.settings import InputPath
 from beamsim.traces import names
 from beamsim.traces.limits import parsing

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from beamsim.arrays import Floats, Ints
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, legend, line_style, plain
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result
 from beamsim.settings import choose

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, line_style, wrapped
 from beamsim.figures.table import NAMES
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.paired import compare
 from beamsim.results.reader import stored
 from beamsim.results.records import LOWER_IS_BETTER, Record

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from beamsim.figures.style import axes, legend, line_style, wrapped
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.reader import open_result
 from beamsim.results.statistics import half_widths
 from beamsim.results.vacancy import require_users

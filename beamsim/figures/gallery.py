@@ -18,7 +18,8 @@ from beamsim.figures.heat import plot_episodes, plot_heat
 from beamsim.figures.style import COLUMN_IN, PAPER, legend_columns, wrapped, write_instead
 from beamsim.figures.table import ranked
 from beamsim.figures.tradeoffs import plot_best, plot_frontier, plot_sweep
-from beamsim.files import PNG_MARK, StrPath
+from beamsim.files.marks import PNG_MARK
+from beamsim.files.paths import StrPath
 from beamsim.results.frontier import describe, grouped, is_choice, is_cost, matters
 from beamsim.results.vacancy import NoUsersError, with_users
 from beamsim.results.view import At, View, view

@@ -11,7 +11,7 @@ from beamsim.arrays import Floats
 from beamsim.figures.comparisons import having
 from beamsim.figures.style import axes, plain_log_ticks, wrapped
 from beamsim.figures.table import NAMES, key_title
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.reader import open_result
 from beamsim.results.records import LOWER_IS_BETTER
 from beamsim.results.study_file import as_text

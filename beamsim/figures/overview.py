@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from beamsim.figures.beam_map import plot_beams
 from beamsim.figures.curves import plot_regret, plot_snr
 from beamsim.figures.style import plain, write_instead
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.vacancy import NO_USERS, with_users
 from beamsim.results.view import view
 

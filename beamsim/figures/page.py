@@ -11,7 +11,7 @@ from beamsim.figures.findings import MOST_POINTS, findings, method, verdicts
 from beamsim.figures.gallery import gallery, in_detail
 from beamsim.figures.report_tables import ranking, sheets
 from beamsim.figures.table import notes
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.frontier import describe
 from beamsim.results.paired import loss_differences
 from beamsim.results.reader import open_result

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from beamsim.engine.activity import LinkState, Outcome
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, plain
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result
 from beamsim.settings import choose

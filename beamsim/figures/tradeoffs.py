@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from beamsim.figures.comparisons import having, spread
 from beamsim.figures.style import axes, legend, line_style, plain_log_ticks, wrapped
 from beamsim.figures.table import NAMES, key_title
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.frontier import frontier, grouped, is_choice
 from beamsim.results.records import LOWER_IS_BETTER, Record
 from beamsim.results.study_file import as_text

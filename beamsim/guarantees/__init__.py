@@ -7,12 +7,13 @@ from typing import Any
 
 from beamsim.errors import InputError
 from beamsim.figures.guarantees import Curve, Panel, guarantees_figure, guarantees_text
-from beamsim.files import StrPath, save_figure
+from beamsim.files.marks import save_figure
+from beamsim.files.outputs import figure_output
+from beamsim.files.paths import StrPath
 from beamsim.guarantees import bandits, convex, estimation, experts
 from beamsim.guarantees.case import Case
-from beamsim.outputs import figure_output
+from beamsim.progress import progress_bar
 from beamsim.settings import choose, normalised
-from beamsim.study.progress import progress_bar
 
 CASES: dict[str, type[Case]] = {
     "gaussian-arms": bandits.GaussianArms,

@@ -11,7 +11,8 @@ from beamsim.arrays import Floats
 from beamsim.figures.guarantees import Claim, Curve
 from beamsim.guarantees.case import Case, Rounds, Runs
 from beamsim.learning import bounds, tuning
-from beamsim.scenario import Scenario, built_in_scenarios, load_scenario
+from beamsim.scenario.loading import built_in_scenarios, load_scenario
+from beamsim.scenario.settings import Scenario
 from beamsim.simulation.job import Job, batches
 from beamsim.source import Source
 

@@ -10,7 +10,7 @@ from beamsim.figures.guarantees import Curve
 from beamsim.guarantees.case import Case, Experts, Rounds, Runs
 from beamsim.learning import Ball, GradientDescent, OnlineSvm, bounds, tuning
 from beamsim.learning.mixtures import order_for
-from beamsim.scenario import load_scenario
+from beamsim.scenario.loading import load_scenario
 from beamsim.streams import Streams
 
 

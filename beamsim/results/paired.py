@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from beamsim.errors import InputError
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result, stored
 from beamsim.results.records import METRICS, Record, sizes_name

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import h5py
 
 from beamsim.errors import BeamsimWarning, InputError
-from beamsim.files import StrPath, check_version, open_hdf5
+from beamsim.files.hdf5 import check_version, open_hdf5
+from beamsim.files.paths import StrPath
 from beamsim.results.log import FORMAT_VERSION
 from beamsim.traces import store
 

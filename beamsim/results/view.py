@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from beamsim.errors import InputError
-from beamsim.files import StrPath
+from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
 from beamsim.results.reader import open_result, stored
 from beamsim.results.records import Record

@@ -13,7 +13,7 @@ from beamsim.errors import InputError
 from beamsim.results.log import EXAMPLE_SAMPLES, LogChunk
 from beamsim.results.oracle import Oracle
 from beamsim.results.scorer import Scorer, Totals
-from beamsim.scenario import Scenario
+from beamsim.scenario.settings import Scenario
 from beamsim.source import Source, SourceInfo
 
 # A batch's state fits the processor's cache, and a Block (4 bytes a level) its next level.

@@ -13,7 +13,7 @@ from beamsim.engine.plan import Plan
 from beamsim.results.oracle import Oracle
 from beamsim.results.records import Record, pooled, ratios
 from beamsim.results.scorer import Scorer
-from beamsim.scenario import Scenario
+from beamsim.scenario.settings import Scenario
 from beamsim.simulation.job import usual_block
 from beamsim.source import Source
 

@@ -1,1 +1,1 @@
-"""Whole jobs: each public command is a function here."""
+"""Many simulations of one scenario: sweeps, tuning, and the Gymnasium environments."""

@@ -14,7 +14,7 @@ from gymnasium.wrappers.vector import DictInfoToList
 from beamsim.arrays import Bools, Floats
 from beamsim.errors import InputError
 from beamsim.results.records import Record
-from beamsim.scenario import ScenarioLike, load_scenario
+from beamsim.scenario.loading import ScenarioLike, load_scenario
 from beamsim.settings import choose, normalised
 from beamsim.simulation.stepper import Stepper, agent_plan
 

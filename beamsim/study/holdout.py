@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from beamsim.errors import InputError
-from beamsim.scenario import Scenario
+from beamsim.scenario.settings import Scenario
 from beamsim.source import Block, Source, SourceInfo
 
 SEED_OFFSET = 2**40

@@ -6,11 +6,11 @@ from contextlib import closing, nullcontext
 from functools import partial
 from pathlib import Path
 
+from beamsim.files.scratch import scratch_folder
+from beamsim.parallel.local import in_processes
 from beamsim.results.log import LogChunk
 from beamsim.results.scorer import Totals
-from beamsim.scratch import scratch_folder
 from beamsim.simulation.job import Job, batches, join_batches
-from beamsim.study.workers import in_processes
 
 
 def run_in_workers(

@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
+from beamsim.parallel.pool import Pool, Results, Tasks
+from beamsim.progress import progress_bar
 from beamsim.results.scorer import Totals
 from beamsim.simulation.job import Job, batches
 from beamsim.source import Block, Source, SourceInfo
-from beamsim.study.journal import ChangedError, Journal
-from beamsim.study.progress import progress_bar
-from beamsim.study.provenance import policies
-from beamsim.study.reads import with_files_read
-from beamsim.study.workers import Pool, Results, Tasks
+from beamsim.study.checkpoint import ChangedError, Journal
+from beamsim.study.files_read import with_files_read
+from beamsim.study.fingerprint import policies
 
 TASK_PLANS = 12
 SPOOL_BYTES = 2**31

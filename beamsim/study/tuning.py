@@ -13,11 +13,11 @@ from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.results.records import LOWER_IS_BETTER, Record, ratios
 from beamsim.results.scorer import Totals
-from beamsim.scenario import Scenario, parse_entry
+from beamsim.scenario.settings import Scenario, parse_entry
 from beamsim.settings import normalised
 from beamsim.source import SourceInfo
-from beamsim.study.design import Design, SweepSettings, World, identity
-from beamsim.study.search import Interval, Keys, Search, check_ranges
+from beamsim.study.grid import Design, SweepSettings, World, identity
+from beamsim.study.parameter_search import Interval, Keys, Search, check_ranges
 from beamsim.study.tasks import Player
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import h5py
 
-from beamsim.files import open_hdf5
+from beamsim.files.hdf5 import open_hdf5
 from beamsim.traces.limits import check_expansion
 from beamsim.traces.recording import Array, Stored
 

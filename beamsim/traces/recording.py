@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from beamsim.antenna.layout import BeamLayout
-from beamsim.files import open_hdf5
+from beamsim.files.hdf5 import open_hdf5
 from beamsim.traces.limits import check_loadable, parsing
 from beamsim.traces.options import Units
 

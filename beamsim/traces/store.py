@@ -11,7 +11,7 @@ from pydantic import Field
 
 from beamsim.antenna.layout import BeamLayout
 from beamsim.errors import InputError
-from beamsim.files import check_version, new_hdf5, open_hdf5
+from beamsim.files.hdf5 import check_version, new_hdf5, open_hdf5
 from beamsim.settings import Settings
 from beamsim.source import Block, Source, SourceInfo
 from beamsim.traces.hdf5 import read_hdf5

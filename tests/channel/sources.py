@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from beamsim.scenario import load_scenario
+from beamsim.scenario.loading import load_scenario
 
 MOVING = ["drift", "umi", "uma", "inh"]
 PURE = {"reflections": 0, "wander_db": 0, "fading": False}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from beamsim.errors import InputError
-from beamsim.scenario import load_scenario
+from beamsim.scenario.loading import load_scenario
 from tests.channel.sources import HANDHELD, MOVING, PURE, linear, play, source
 
 

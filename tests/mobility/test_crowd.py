@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from beamsim.errors import InputError
-from beamsim.scenario import load_scenario
+from beamsim.scenario.loading import load_scenario
 
 TIME_S = np.arange(3000) * 0.02
 AREA = {"x_m": [10, 38], "y_m": [-20, 22]}

@@ -6,7 +6,7 @@ import pytest
 import beamsim
 from beamsim.results.records import summarise
 from beamsim.simulation.job import Job
-from beamsim.study.journal import Journal
+from beamsim.study.checkpoint import Journal
 
 
 def best_in_turn(*episodes):

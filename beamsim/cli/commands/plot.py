@@ -17,8 +17,8 @@ def command(
     force: options.Force = False,
 ) -> None:
     """Draw a codebook's coverage, or a map of the best beam at each place."""
+    from beamsim.api.plots import plot_codebook, plot_map
     from beamsim.settings import choose
-    from beamsim.study.survey import plot_codebook, plot_map
 
     overrides = options.overrides(assignments)
     if choose(what, ["codebook", "map"], "plot") == "map":

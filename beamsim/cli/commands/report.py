@@ -26,7 +26,7 @@ def command(
     force: options.Force = False,
 ) -> None:
     """Write one offline page, with figures as PDF and PNG and tables as CSV and LaTeX."""
-    from beamsim.study.reporting import files_folder
+    from beamsim.api.report import files_folder
 
     page = beamsim.report(
         result,

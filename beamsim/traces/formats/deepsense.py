@@ -11,7 +11,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.files import decode
+from beamsim.files.text import decode
 from beamsim.settings import choose
 from beamsim.traces import names
 from beamsim.traces.formats.folders import Folder

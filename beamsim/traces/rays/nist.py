@@ -9,7 +9,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.files import decode
+from beamsim.files.text import decode
 from beamsim.traces.limits import check_loadable
 from beamsim.traces.rays.ray_trace import RayOptions, RayTrace, packed
 from beamsim.traces.tables.delimited import read_delimited

@@ -14,7 +14,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.files import encoding_of
+from beamsim.files.text import encoding_of
 from beamsim.traces.limits import check_loadable
 from beamsim.traces.tables.dialect import (
     ABSENT,

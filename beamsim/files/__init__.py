@@ -1,0 +1,1 @@
+"""Reads files from others safely, and writes files without ever damaging one."""

@@ -1,0 +1,1 @@
+"""Runs any function in several processes or on a cluster. It knows nothing of radio."""

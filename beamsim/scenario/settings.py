@@ -1,0 +1,137 @@
+"""A scenario: the settings that each part declares, composed, loaded and checked."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from beamsim.channel.base import ChannelSettings, World
+from beamsim.channel.registry import CHANNELS
+from beamsim.controllers.interface import ControllerSettings
+from beamsim.controllers.plugins import controller_settings
+from beamsim.engine.plan import Plan
+from beamsim.engine.settings import PROCEDURES, Probing
+from beamsim.errors import InputError
+from beamsim.files.paths import users_paths
+from beamsim.overrides import dotted, with_overrides
+from beamsim.settings import normalised
+from beamsim.source import Source, SourceInfo
+
+DEFAULT_CONTROLLERS = ("ucb1", "sw-ucb", "d-ucb", "linucb", "exhaustive", "neighbour", "random")
+MAX_LEVELS = 10**12  # episodes × users × samples × beams
+MAX_ROUNDS = 10**9
+
+
+def parse_entry(entry: Any) -> Any:
+    """The settings of a `[[controllers]]` entry."""
+    return controller_settings(entry, shared_keys=PROCEDURES["nr"].model_fields)
+
+
+class Scenario(World):
+    """Everything that a run depends on."""
+
+    warmup_s: float = Field(0.0, ge=0, description="The first stretch, left out of summaries.")
+    outage_db: float = Field(-5.0, description="The SNR below which a link is in outage.")
+    channel: Annotated[SerializeAsAny[ChannelSettings], BeforeValidator(CHANNELS.parse)] = Field(
+        default_factory=lambda: CHANNELS.parse({})
+    )
+    probing: Annotated[SerializeAsAny[Probing], BeforeValidator(PROCEDURES.parse)] = Field(
+        default_factory=lambda: PROCEDURES.parse({})
+    )
+    controllers: list[
+        Annotated[SerializeAsAny[ControllerSettings], BeforeValidator(parse_entry)]
+    ] = Field(
+        default_factory=lambda: [parse_entry(name) for name in DEFAULT_CONTROLLERS],
+        min_length=1,
+        max_length=1000,
+    )
+
+    @model_validator(mode="after")
+    def _every_key_has_an_effect(self) -> Self:
+        for key in sorted(self.model_fields_set - self._live_keys()):
+            raise InputError(f"'{key}' has no effect on the {self.channel.kind} channel; remove it")
+        for label, controller in zip(self.labels(), self.controllers, strict=True):
+            try:
+                self.probing_for(controller)
+            except InputError as error:
+                raise InputError(f"probing for {label}: {error}") from None
+        return self
+
+    def _live_keys(self) -> set[str]:
+        own = Scenario.model_fields.keys() - World.model_fields.keys()
+        return {"seed", *own, *self.channel.reads, *(self.channel.accepts & self.model_fields_set)}
+
+    @users_paths()
+    def open(self) -> Source:
+        """The world that it describes."""
+        return self.channel.open(self)
+
+    def probing_for(self, controller: ControllerSettings | None = None) -> Probing:
+        """The channel's defaults, then the `[probing]` section, then the controller's own keys."""
+        given = self.channel.probing_defaults | self.probing.model_dump(exclude_unset=True)
+        own = controller.probing if controller else {}
+        if any(normalised(value) == "probed" for value in own.values()):
+            given.pop("beams", None)  # the textbook bandit has one probe, whatever its rivals have
+        merged = with_overrides(given, own)
+        kind = PROCEDURES[merged["procedure"]]
+        shared = {key: value for key, value in given.items() if key in kind.model_fields}
+        return kind.parse(with_overrides(shared, own))  # a simple rival leaves the NR keys behind
+
+    def labels(self) -> list[str]:
+        """Each controller's label, or its name, with its keys where that is needed to tell it."""
+        names = Counter(each.label or each.name for each in self.controllers)
+        labels = [
+            each.label or (each.name if names[each.name] == 1 else each.as_typed())
+            for each in self.controllers
+        ]
+        label, times = Counter(labels).most_common(1)[0]
+        if times > 1:
+            raise InputError(f"two controllers are both called '{label}'; give each a label")
+        return labels
+
+    def plans(self, info: SourceInfo) -> list[Plan]:
+        """Each controller's terms on the scenario's source, once the run is known to be sane."""
+        check_size(info)
+        is_even = "duration_s" in self.channel.reads  # an uneven trace is checked as it plays
+        if is_even and self.warmup_s > (info.samples - 1) * info.sample_s + 1e-9:
+            raise InputError(f"warmup_s = {self.warmup_s:g} leaves no samples to summarise")
+        plans = [
+            Plan(label, controller, self.probing_for(controller), info, self.seed)
+            for label, controller in zip(self.labels(), self.controllers, strict=True)
+        ]
+        if (rounds := max(plan.rounds for plan in plans)) > MAX_ROUNDS:
+            raise InputError(f"{rounds:.3g} probing rounds is past the limit of {MAX_ROUNDS:.0e}")
+        return plans
+
+    def resolved(self) -> dict[str, Any]:
+        """The scenario with every default filled in, as plain data that `load_scenario` takes."""
+        data = self.model_dump(mode="json", include=self._live_keys())
+        shared = self.probing_for().model_dump(mode="json") | {"beams": self.probing_for().budget}
+        entries = zip(data["controllers"], self.labels(), self.controllers, strict=True)
+        for entry, label, controller in entries:
+            probing = self.probing_for(controller)
+            own = probing.model_dump(mode="json") | {"beams": probing.budget}
+            differing = {key: value for key, value in own.items() if shared.get(key, ...) != value}
+            entry |= {**entry.pop("options", {}), "probing": differing}
+            entry["name"] = controller.origin
+            entry["label"] = controller.label or (None if label == entry["name"] else label)
+        return data | {"probing": shared}
+
+
+def check_size(info: SourceInfo) -> None:
+    """Refuse a world that would take days to play."""
+    levels = info.episodes * info.users * info.samples * info.layout.count
+    if levels > MAX_LEVELS or info.samples > MAX_ROUNDS:
+        raise InputError(
+            f"{info.episodes} episodes × {info.users} users × {info.samples} samples × "
+            f"{info.layout.count} beams is past the limits of {MAX_LEVELS:.0e} levels and "
+            f"{MAX_ROUNDS:.0e} samples; shorten the run"
+        )
+
+
+def check_world_keys(overrides: Mapping[str, Any]) -> None:
+    """Refuse an override that cannot change the world, where nothing but the world is wanted."""
+    for key in dotted(overrides):
+        if normalised(key.partition(".")[0]) not in {"channel", *World.model_fields}:
+            raise InputError(f"'{key}' has no effect on an export, which is not probed; remove it")

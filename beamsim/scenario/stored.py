@@ -1,0 +1,43 @@
+"""A scenario in the forms that a result file keeps, from which it can be run again."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from beamsim.controllers.interface import ControllerSettings
+from beamsim.controllers.plugins import PluginSettings, is_built_in, source_of
+from beamsim.overrides import toml_value
+from beamsim.settings import Settings
+
+
+def portable(value: Any, folder: Path, files: list[Path]) -> Any:
+    """A scenario as it was given, as plain data that names its `files` from any folder."""
+    if isinstance(value, Mapping):
+        return {key: portable(each, folder, files) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [portable(each, folder, files) for each in value]
+    if isinstance(value, type):
+        return source_of(value)
+    if isinstance(value, Settings):
+        return value.model_dump(mode="json", exclude_unset=True)
+    if isinstance(value, str | Path) and files and str(value).isprintable():
+        places = (Path(os.path.realpath(start / value)) for start in (folder, Path()))
+        return str(next((place for place in places if place in files), value))
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+
+
+def controller_flags(controllers: list[ControllerSettings]) -> str:
+    """The `-c` options that a rerun needs, since a stored scenario never loads a user's code."""
+    if all(map(is_built_in, controllers)):
+        return ""
+    flags = []
+    for each in controllers:
+        name = source_of(each.policy) if isinstance(each, PluginSettings) else each.name
+        keys = {"label": each.label} | each.given() | each.probing
+        pairs = (f"{key}={toml_value(value)}" for key, value in keys.items() if value is not None)
+        flags += ["-c", ",".join([name, *pairs])]
+    return shlex.join(flags)
