@@ -35,29 +35,29 @@ def _words(file: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", Path(file).read_text(encoding="utf-8")))
 
 
-def _marks(names: Mapping[str, Any], file: str, seen: set[str]) -> Iterator[str]:
+def _dependencies(names: Mapping[str, Any], file: str, seen: set[str]) -> Iterator[str]:
     """A text for each constant and kernel that a file names, directly or as `module.name`."""
     for name in sorted(names.keys() & _words(file)):
         value = names[name]
         if not isinstance(value, ModuleType):
-            if not name.startswith("__") and (mark := _mark(value)):
-                yield f"{name}={mark}"
+            if not name.startswith("__") and (fingerprint := _fingerprint(value)):
+                yield f"{name}={fingerprint}"
         elif value.__name__ not in seen and value.__name__.partition(".")[0] not in _LIBRARIES:
             seen.add(value.__name__)
-            yield from _marks(vars(value), file, seen)
+            yield from _dependencies(vars(value), file, seen)
 
 
-def _mark(value: Any) -> str:
+def _fingerprint(value: Any) -> str:
     """What numba would freeze into machine code of a global value. It is empty for most."""
     if isinstance(value, int | float | complex | str | bytes | np.generic):
         return repr(value)
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return f"{value.dtype}{value.shape}{crc32(value.tobytes())}"
     if isinstance(value, tuple):
-        return ",".join(map(_mark, value))
+        return ",".join(map(_fingerprint, value))
     if isinstance(value, EnumType):
         return repr(dict(value.__members__))
-    if is_jitted(value):  # whose name holds the marks of what it imports in turn
+    if is_jitted(value):  # whose name holds a checksum of what it imports in turn
         return f"{_checksum(inspect.getfile(value.py_func))}{value.py_func.__qualname__}"
     return ""
 
@@ -70,9 +70,9 @@ def kernel(function: _Function) -> _Function:
     on `fastmath`: code just compiled and code from the cache then round differently.
     """
     # numba's cache notices a change to the kernel's own file only. The kernels and constants that
-    # the file imports must count too, so their marks go into the name of the cache entry.
-    marks = _marks(function.__globals__, inspect.getfile(function), set())
-    function.__qualname__ += f"_{crc32(' '.join(marks).encode()):x}"
+    # the file imports must count too, so a checksum of them goes into the name of the cache entry.
+    dependencies = _dependencies(function.__globals__, inspect.getfile(function), set())
+    function.__qualname__ += f"_{crc32(' '.join(dependencies).encode()):x}"
     try:
         compiled = numba.njit(cache=True, error_model="numpy")(function)
     except RuntimeError:

@@ -1,14 +1,14 @@
 """Changes to a scenario as they are typed: `--set probing.beams=2`, `-c sw-ucb,window_s=2`."""
 
-import json
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from beamsim.errors import InputError
-from beamsim.settings import choose, normalised
+from beamsim.settings import choose, normalised, spelling_in
 
+# A bracket or comma, a quoted string, a run of other characters, or a stray quote.
 _PIECE = re.compile(r"""[\[\]{},]|"[^"]*"|[^\[\]{},"]+|\"""")
 
 
@@ -20,41 +20,15 @@ def parse_value(text: str) -> Any:
         return text.strip()
 
 
-def toml_value(value: Any) -> str:
-    """The text that `parse_value` reads as this value. TOML has no null, so such keys go."""
-    if isinstance(value, Mapping):
-        return f"{{{', '.join(_pairs(value))}}}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml_value, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
-
-
-def _pairs(table: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else toml_value(key)} = {toml_value(value)}"
-        for key, value in table.items()
-        if value is not None and value != {}
-    ]
-
-
-def toml_text(scenario: Mapping[str, Any]) -> str:
-    """A stored scenario as a scenario file."""
-    top, sections = {}, []
-    for key, value in scenario.items():
-        if isinstance(value, Mapping):
-            sections.append([f"[{key}]", *_pairs(value)])
-        elif normalised(key) == "controllers":
-            sections += [[f"[[{key}]]", *_pairs(entry)] for entry in value]
-        else:
-            top[key] = value
-    return "\n\n".join("\n".join(lines) for lines in [_pairs(top), *sections] if lines) + "\n"
-
-
 def split_list(text: str) -> list[str]:
     """Split at the commas that lie outside brackets and quotes."""
-    parts, depth = [""], 0
+    parts = [""]
+    depth = 0
     for piece in _PIECE.findall(text):
-        depth += (piece in "[{") - (piece in "]}")
+        if piece in ("[", "{"):
+            depth += 1
+        elif piece in ("]", "}"):
+            depth -= 1
         if piece == "," and not depth:
             parts.append("")
         else:
@@ -69,9 +43,11 @@ def parse_assignments(texts: Iterable[str]) -> dict[str, Any]:
         key, equals, value = text.partition("=")
         if not equals or not key.strip():
             raise InputError(f"expected key=value, not {text!r}")
-        is_text = normalised(key).rpartition(".")[2] == "label"
         parsed = parse_value(value)
-        values[key.strip()] = value.strip() if is_text and not isinstance(parsed, str) else parsed
+        is_label = normalised(key).split(".")[-1] == "label"
+        if is_label and not isinstance(parsed, str):
+            parsed = value.strip()
+        values[key.strip()] = parsed
     return values
 
 
@@ -93,7 +69,10 @@ def dotted(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in table.items():
         name = f"{prefix}{key}"
-        flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+        if isinstance(value, Mapping):
+            flat |= dotted(value, f"{name}.")
+        else:
+            flat[name] = value
     return flat
 
 
@@ -114,19 +93,24 @@ def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> dic
     return dict(data)
 
 
-def _with(node: Any, path: list[str], value: Any, whole: str) -> Any:
+def _with(node: Any, path: list[str], value: Any, dotted_key: str) -> Any:
+    """A copy of `node` that has `value` at `path`, which is what remains of `dotted_key`."""
     if not path:
         return value
+    head, *rest = path
     if isinstance(node, list) and all(isinstance(entry, Mapping) for entry in node):
-        chosen = _entries(node, path[0])
-        return [_with(e, path[1:], value, whole) if n in chosen else e for n, e in enumerate(node)]
+        entries = list(node)
+        for number in _entries_called(node, head):
+            entries[number] = _with(entries[number], rest, value, dotted_key)
+        return entries
     if not isinstance(node, Mapping):
-        raise InputError(f"cannot set {whole}: '{path[0]}' does not lie inside a table")
-    key = next((key for key in node if normalised(key) == normalised(path[0])), path[0])
-    return {**node, key: _with(node.get(key, {}), path[1:], value, whole)}
+        raise InputError(f"cannot set {dotted_key}: '{head}' does not lie inside a table")
+    key = spelling_in(node, head)
+    return {**node, key: _with(node.get(key, {}), rest, value, dotted_key)}
 
 
-def _entries(tables: list[Mapping[str, Any]], which: str) -> list[int]:
+def _entries_called(tables: list[Mapping[str, Any]], which: str) -> list[int]:
+    """The numbers of the tables that have this number, label or name."""
     lowered = [{normalised(key): value for key, value in table.items()} for table in tables]
     names = [
         {str(number), *(str(table[key]) for key in ("label", "name") if table.get(key))}

@@ -3,7 +3,7 @@
 import difflib
 import os
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,6 +19,11 @@ _folder: ContextVar[Path] = ContextVar("folder", default=Path())
 def normalised(name: object) -> str:
     """A name with the letter case and separators that people vary taken out."""
     return str(name).strip().casefold().replace("-", "_").replace(" ", "_")
+
+
+def spelling_in(table: Iterable[str], key: str) -> str:
+    """A key as a user's table spells it, or as it is if the table lacks it."""
+    return next((typed for typed in table if normalised(typed) == normalised(key)), key)
 
 
 def choose(name: object, known: Iterable[str], what: str) -> str:
@@ -51,15 +56,7 @@ class Settings(BaseModel):
             key = typed if typed in cls.model_fields else choose(typed, cls.model_fields, "key")
             if key in clean:
                 raise InputError(f"'{key}' is given twice")
-            annotation = cls.model_fields[key].annotation
-            kinds = [annotation, *get_args(annotation)]
-            if isinstance(value, bool) and bool not in kinds and Any not in kinds:
-                raise InputError(f"'{key}' cannot be {str(value).lower()}")
-            if isinstance(value, str) and "\0" in value:  # which HDF5 cannot store
-                raise InputError(f"'{key}' cannot hold a null character")
-            choices = [c for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
-            spelt = normalised(value) if isinstance(value, str) else None
-            clean[key] = next((choice for choice in choices if normalised(choice) == spelt), value)
+            clean[key] = _checked_value(key, value, cls.model_fields[key].annotation)
         return clean
 
     @classmethod
@@ -68,17 +65,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            fault = error.errors()[0]
-            where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
-            if fault["type"] == "value_error":
-                text = str(fault["ctx"]["error"])
-            elif fault["type"] == "missing":
-                text = "this key is required"
-            elif fault["type"] == "model_type":
-                text = f"should be a table of keys, not {fault['input']!r:.60}"
-            else:
-                text = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
-            raise InputError(f"{where}: {text}" if where else text) from None
+            raise InputError(_first_fault(error)) from None
         except OSError as error:
             raise InputError(f"cannot use {error.filename}: {error.strerror}") from None
 
@@ -87,13 +74,16 @@ class Settings(BaseModel):
         default = type(self).model_fields[key].get_default(call_default_factory=True)
         return bool(getattr(self, key) != default)
 
-    def lists_every_key(self) -> bool:
-        """Whether every key was given, as in the scenario of a stored result."""
-        return self.model_fields_set == set(type(self).model_fields)
+    def lists_every_key(self, may_lack: Collection[str] = ()) -> bool:
+        """Whether every key was given, as in the scenario of a stored result.
 
-    def chosen_keys(self) -> set[str]:
+        `may_lack` names keys that the results of older versions do not list.
+        """
+        return self.model_fields_set >= set(type(self).model_fields).difference(may_lack)
+
+    def chosen_keys(self, may_lack: Collection[str] = ()) -> set[str]:
         """The keys that a user set. Where every key is listed, only the changed ones count."""
-        if self.lists_every_key():
+        if self.lists_every_key(may_lack):
             return set(filter(self.is_changed, self.model_fields_set))
         return self.model_fields_set
 
@@ -105,6 +95,33 @@ class Settings(BaseModel):
                     yield item
                 elif isinstance(item, Settings):
                     yield from item.files()
+
+
+def _checked_value(key: str, value: Any, annotation: Any) -> Any:
+    """A value as it was typed or, if it spells one of the key's choices, that choice."""
+    kinds = [annotation, *get_args(annotation)]
+    if isinstance(value, bool) and bool not in kinds and Any not in kinds:
+        raise InputError(f"'{key}' cannot be {str(value).lower()}")
+    if not isinstance(value, str):
+        return value
+    if "\0" in value:  # which HDF5 cannot store
+        raise InputError(f"'{key}' cannot hold a null character")
+    choices = [each for kind in kinds if get_origin(kind) is Literal for each in get_args(kind)]
+    return next((each for each in choices if normalised(each) == normalised(value)), value)
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    where = ".".join(str(part) for part in fault["loc"] if "[" not in str(part))
+    if fault["type"] == "value_error":
+        text = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        text = "this key is required"
+    elif fault["type"] == "model_type":
+        text = f"should be a table of keys, not {fault['input']!r:.60}"
+    else:
+        text = f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r:.60}"
+    return f"{where}: {text}" if where else text
 
 
 @contextmanager
@@ -145,7 +162,10 @@ class Registry(Generic[_Kind]):
         tag: str = "kind",
         default: str | None = None,
     ) -> None:
-        self.what, self.entries, self.tag, self.default = what, entries, tag, default
+        self.what = what
+        self.entries = entries
+        self.tag = tag
+        self.default = default
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.entries)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from beamsim.arrays import Floats, Ints, kernel
 
 Keys = NDArray[np.uint64]
-_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)  # SplitMix64's increment
 
 
 def _ziggurat(widest: float = 3.6541528853610088, area: float = 0.00492867323399) -> Floats:
@@ -44,7 +44,9 @@ class Streams:
     def __init__(
         self, seed: int, purpose: str, episodes: int | range, users: int | None = None
     ) -> None:
-        self.seed, self.purpose, self.users = seed, purpose, users
+        self.seed = seed
+        self.purpose = purpose
+        self.users = users
         self.episodes = range(episodes) if isinstance(episodes, int) else episodes
         keys = [
             _sequence(seed, purpose, episode).generate_state(users or 1, np.uint64)
@@ -82,6 +84,7 @@ class Streams:
 
 @kernel
 def _mix(z: np.uint64) -> np.uint64:
+    """SplitMix64's output function."""
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
@@ -102,13 +105,13 @@ def bits_at(key: np.uint64, step: int, column: int) -> np.uint64:
 
 @kernel
 def row_at(key: np.uint64, step: int) -> np.uint64:
-    """The half of `bits_at` that a loop over columns can do once."""
+    """The key of one step of a link's stream. A loop over columns computes it once."""
     return _mix(key ^ _mix(np.uint64(step) * _GAMMA))
 
 
 @kernel
 def bits_in(row: np.uint64, column: int) -> np.uint64:
-    """The other half."""
+    """The bits of one column, given the key that `row_at` made for its step."""
     return _mix(row + np.uint64(column) * _GAMMA)
 
 
@@ -133,13 +136,15 @@ def to_normal(bits: np.uint64) -> float:
         bits = _mix(first + _GAMMA)
         if layer == 0:
             return math.copysign(_tail(first), value)
-        low, high = _HEIGHTS[layer], _HEIGHTS[layer + 1]
+        low = _HEIGHTS[layer]
+        high = _HEIGHTS[layer + 1]
         if low + to_uniform(first) * (high - low) < math.exp(-0.5 * value * value):
             return value
 
 
 @kernel
 def _tail(bits: np.uint64) -> float:
+    """A normal value beyond the ziggurat's widest layer."""
     while True:
         other = _mix(bits + _GAMMA)
         beyond = -math.log(to_uniform(other)) / _EDGES[1]

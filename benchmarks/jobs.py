@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass, field
 
 import beamsim
-from beamsim.overrides import toml_value
+from beamsim.toml_text import toml_value
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from beamsim.engine.settings import PROCEDURES
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
 from beamsim.scenario.settings import Scenario
-from beamsim.study.grid import SweepSettings
+from beamsim.study.settings import SweepSettings
 
 NOTE = "<!-- Made by docs/make_reference.py. Change the settings, not this page. -->"
 COMPOSING = """\

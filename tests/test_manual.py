@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 import beamsim
 from beamsim.cli import app
-from beamsim.scenario.loading import Draft
+from beamsim.scenario.loading import RawScenario
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -44,14 +44,16 @@ def assert_alike(printed, shown):
 
 
 def cut_down(patch):
-    at = Draft.at
+    validated = RawScenario.validated
 
-    def small(self, overrides):
-        whole = at(self, overrides)
+    def small(self, overrides=None):
+        whole = validated(self, overrides)
         sizes = {"episodes": 2, "duration_s": 0.1, "warmup_s": 0}
-        return at(self, {**overrides, **sizes}) if "episodes" in whole.channel.reads else whole
+        if "episodes" not in whole.channel.reads:
+            return whole
+        return validated(self, {**(overrides or {}), **sizes})
 
-    patch.setattr(Draft, "at", small)
+    patch.setattr(RawScenario, "validated", small)
 
 
 @each_page

@@ -1,4 +1,4 @@
-"""Converting a trace to the project's trace file, and showing how it was understood."""
+"""`beamsim import`: converts a trace to a trace file, and shows how it was understood."""
 
 import json
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _UNITS = {"db": "dB", "dbm": "dBm", "linear": "linear power, converted to dB"}
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTrace:
     """A trace file just written. Printing it shows what was understood."""
 
     path: Path
@@ -27,25 +27,31 @@ class Imported:
     summary: dict[str, Any]
 
     def __str__(self) -> str:
-        s = self.summary
-        cells = s["episodes"] * s["users"] * s["rows"] * s["beams"]
-        scored = f" ({s['missing'] / cells:.1%}), never best and scored at the lowest level"
+        facts = self.summary
+        units = _UNITS[facts["units"]]
+        units += "; true SNR" if facts["calibrated"] else "; not calibrated, so no rate or outage"
+        period = f"{facts['sample_ms']:g} ms"
+        if not facts["even"]:
+            period += " (the median; times are uneven)"
+        missing = f"{facts['missing']:,}"
+        if facts["missing"]:
+            values = facts["episodes"] * facts["users"] * facts["rows"] * facts["beams"]
+            share = facts["missing"] / values
+            missing += f" ({share:.1%}), never best and scored at the lowest level"
         lines = {
-            **s["read"],
-            "rows": f"{s['rows']:,}",
-            "beams": s["beams"],
-            "links": f"{s['episodes']} episode(s) of {s['users']} user(s)",
-            "units": _UNITS[s["units"]]
-            + ("; true SNR" if s["calibrated"] else "; not calibrated, so no rate or outage"),
-            "period": f"{s['sample_ms']:g} ms"
-            + ("" if s["even"] else " (the median; times are uneven)"),
-            "passes": s["passes"],
-            "positions": "yes" if s["has_position"] else "none",
-            "missing values": f"{s['missing']:,}" + (scored if s["missing"] else ""),
-            "lowest level": f"{s['lowest_db']:.3f} dB",
-            "best beam": f"{s['best_db']:.3f} dB on average, "
-            f"and lasts {s['best_beam_lasts_s']:.3g} s",
-            "best fixed beam": f"{s['fixed_beam']}, which loses {s['gap_db']:.3f} dB",
+            **facts["read"],
+            "rows": f"{facts['rows']:,}",
+            "beams": facts["beams"],
+            "links": f"{facts['episodes']} episode(s) of {facts['users']} user(s)",
+            "units": units,
+            "period": period,
+            "passes": facts["passes"],
+            "positions": "yes" if facts["has_position"] else "none",
+            "missing values": missing,
+            "lowest level": f"{facts['lowest_db']:.3f} dB",
+            "best beam": f"{facts['best_db']:.3f} dB on average, "
+            f"and lasts {facts['best_beam_lasts_s']:.3g} s",
+            "best fixed beam": f"{facts['fixed_beam']}, which loses {facts['gap_db']:.3f} dB",
         }
         width = max(map(len, lines))
         return "\n".join(f"{name:{width}}  {value}" for name, value in lines.items())
@@ -61,11 +67,27 @@ def import_trace(
     progress: bool = True,
     compress: bool = False,
     **keys: Any,
-) -> Imported:
+) -> ImportedTrace:
     """Convert any trace that `replay` reads to a trace file, with a heat map beside it.
 
-    `keys` are those of the `trace` channel, such as `units`, `passes` and `latlon`. `sample_ms` is
-    for a file that states no times.
+    Args:
+        trace: A file, a folder, or a sample that ships with beamsim.
+        output: The HDF5 file to write. Default: a free name in the working folder.
+        sample_ms: The time between rows, for a file that states no times.
+        force, plot, progress, compress: As for `run`.
+        **keys: Keys of the `trace` channel, such as `units`, `passes` and `latlon`.
+
+    Returns:
+        An object with the file's `path`, the `figure_path` of its heat map, and a `summary` of how
+        the trace was read, which printing shows. The file's `snr_db` has the shape
+        `[episode, user, time, beam]`.
+
+    Example:
+        >>> import beamsim, numpy as np
+        >>> np.save("rsrp.npy", np.tile([-70.0, -64.0, -80.0], (50, 1)))  # [time, beam]
+        >>> done = beamsim.import_trace("rsrp.npy", units="dbm", sample_ms=20, plot=False)
+        >>> done.summary["rows"], done.summary["beams"], done.summary["best_db"]
+        (50, 3, -64.0)
     """
     given = {key: value for key, value in keys.items() if value is not None}
     options = TraceOptions.parse({"path": trace, **given})
@@ -75,10 +97,11 @@ def import_trace(
     if sample_ms is not None:
         sample_ms = World.parse({"sample_ms": sample_ms}).sample_ms
     source = open_trace(options, sample_ms=sample_ms)
-    info, notes = source.info, dict(source.notes)
+    rows = source.info.episodes * source.info.users * source.info.samples
+    notes = dict(source.notes)
     with (
         written.writing() as partial,
-        progress_bar("Importing", info.episodes * info.users * info.samples, show=progress) as bar,
+        progress_bar("Importing", rows, show=progress) as bar,
     ):
         summary = {"units": notes.pop("units"), "read": notes, **summarise(source)}
         attrs = {"source": options.path.name, "summary": json.dumps(summary)}
@@ -89,4 +112,4 @@ def import_trace(
 
         save_figure(trace_map(source, options.path.name), path, "png")
 
-    return Imported(written.path, written.illustrate(draw), summary)
+    return ImportedTrace(written.path, written.illustrate(draw), summary)

@@ -1,18 +1,18 @@
-"""What a scenario's radio world looks like, before any controller runs on it."""
+"""`beamsim plot`: a scenario's codebook and site, before any controller runs on them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from beamsim.arrays import Floats
 from beamsim.channel.ray_source import ModelSettings, RaySource
 from beamsim.errors import InputError
 from beamsim.files.marks import save_figure
-from beamsim.files.outputs import figure_output
+from beamsim.files.outputs import Output, figure_output
 from beamsim.files.paths import StrPath, users_paths
-from beamsim.scenario.loading import ScenarioLike, load_scenario, scenario_file
-from beamsim.scenario.settings import Scenario
+from beamsim.scenario.loading import ScenarioLike, read_scenario
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -29,14 +29,31 @@ def plot_codebook(
     overrides: Mapping[str, Any] | None = None,
     force: bool = False,
 ) -> Path:
-    """Draw which of the base station's beams is strongest in each direction, and its gain."""
+    """Draw which of the base station's beams is strongest in each direction, and its gain in dBi.
+
+    Args:
+        scenario: As for `run`. Its channel must have a codebook.
+        output: The file to write, ending in `.png`, `.pdf` or `.svg`. Default: a free name.
+        overrides: Dotted keys to set last.
+        force: Replace `output`, if beamsim wrote it.
+
+    Returns:
+        The path of the plot.
+
+    Example:
+        >>> import beamsim
+        >>> beamsim.plot_codebook("highway", "beams.png").name
+        'beams.png'
+    """
     from beamsim.figures.coverage import coverage
 
-    settings = load_scenario(scenario, overrides)
+    raw = read_scenario(scenario, overrides)
+    settings = raw.validated()
     if "codebook" not in settings.channel.reads | settings.channel.accepts:
         raise InputError(f"the {settings.channel.kind} channel has no codebook to draw")
     codebook = settings.codebook.build(settings.base_station)
-    return _save(lambda: coverage(codebook), output, "codebook", scenario, settings, force)
+    picture = figure_output(output, "codebook", force=force, inputs=raw.inputs(settings.files()))
+    return _save(coverage(codebook), picture)
 
 
 @users_paths()
@@ -51,49 +68,58 @@ def plot_map(
     """Draw one episode's site: the best beam and its mean SNR at each place, and users' tracks.
 
     Only what belongs to a place is shown: no fading, wander or blockage.
-    """
-    from beamsim.figures.site_map import site_map
 
-    settings = load_scenario(scenario, overrides)
+    Args:
+        scenario: As for `run`. Its channel must be `drift`, `umi`, `uma` or `inh`.
+        output: The file to write, ending in `.png`, `.pdf` or `.svg`. Default: a free name.
+        overrides: Dotted keys to set last.
+        episode: Whose site to draw, counted from 0.
+        force: Replace `output`, if beamsim wrote it.
+
+    Returns:
+        The path of the plot. Its axes are in metres, and its SNR in dB.
+
+    Example:
+        >>> import beamsim
+        >>> beamsim.plot_map(output="site.png", episode=1).name
+        'site.png'
+    """
+    raw = read_scenario(scenario, overrides)
+    settings = raw.validated()
     model = settings.channel
     if not isinstance(model, ModelSettings) or model.fixed_angles:
         raise InputError(f"the {model.kind} channel has no map; choose drift, umi, uma or inh")
     if not 0 <= episode < settings.episodes:
         raise InputError(f"there is no episode {episode}; choose 0 to {settings.episodes - 1}")
-    cell = model.steady().open(settings)
-
-    def draw() -> "Figure":
-        x_m, y_m = _grid(cell)
-        level_db = cell.survey(episode, np.stack(np.meshgrid(x_m, y_m, indexing="ij"), axis=-1))
-        layout = cell.info.layout
-        best = np.where(layout.servable, level_db, -np.inf).argmax(axis=-1)
-        snr_db = np.take_along_axis(level_db, best[..., None], axis=-1)[..., 0]
-        beam = best if layout.transmit_beam is None else layout.transmit_beam[best]
-        time_s = np.linspace(0, settings.duration_s, 1000)
-        tracks_m = cell.crowd.start(range(episode, episode + 1))(time_s).position_m[:MAP_TRACKS]
-        return site_map(x_m, y_m, beam, snr_db, tracks_m)
-
-    return _save(draw, output, "map", scenario, settings, force)
+    source = model.steady().open(settings)
+    picture = figure_output(output, "map", force=force, inputs=raw.inputs(settings.files()))
+    return _save(_draw_map(source, episode, settings.duration_s), picture)
 
 
-def _grid(cell: RaySource) -> list[np.ndarray[Any, Any]]:
+def _draw_map(source: RaySource, episode: int, duration_s: float) -> "Figure":
+    from beamsim.figures.site_map import site_map
+
+    x_m, y_m = _ground_grid(source)
+    places_m = np.stack(np.meshgrid(x_m, y_m, indexing="ij"), axis=-1)
+    level_db = source.survey(episode, places_m)  # [x, y, beam]
+    layout = source.info.layout
+    best = np.where(layout.servable, level_db, -np.inf).argmax(axis=-1)
+    snr_db = np.take_along_axis(level_db, best[..., None], axis=-1)[..., 0]
+    beam = best if layout.transmit_beam is None else layout.transmit_beam[best]
+    motion_at = source.crowd.start(range(episode, episode + 1))
+    tracks_m = motion_at(np.linspace(0, duration_s, 1000)).position_m[:MAP_TRACKS]
+    return site_map(x_m, y_m, beam, snr_db, tracks_m)
+
+
+def _ground_grid(source: RaySource) -> list[Floats]:
     """Evenly spaced x and y over the ground that users can reach, and a metre around it."""
-    low_m, high_m = cell.crowd.reach_m + np.array([[-1.0], [1.0]])
+    low_m, high_m = source.crowd.reach_m + np.array([[-1.0], [1.0]])
     step_m = np.sqrt(np.prod(high_m - low_m) / MAP_POINTS)
     counts = np.clip((high_m - low_m) / step_m, 2, MAP_POINTS / 2).astype(int)
-    return [np.linspace(*span) for span in zip(low_m, high_m, counts, strict=True)]
+    return [np.linspace(low_m[axis], high_m[axis], counts[axis]) for axis in range(2)]
 
 
-def _save(
-    draw: Callable[[], "Figure"],
-    output: StrPath | None,
-    stem: str,
-    scenario: ScenarioLike,
-    settings: Scenario,
-    force: bool,
-) -> Path:
-    inputs = [*filter(None, [scenario_file(scenario)]), *settings.files()]
-    picture = figure_output(output, stem, force=force, inputs=inputs)
+def _save(figure: "Figure", picture: Output) -> Path:
     with picture.writing() as partial:
-        save_figure(draw(), partial, picture.kind.lower())
+        save_figure(figure, partial, picture.kind.lower())
     return picture.path

@@ -1,48 +1,15 @@
-"""Writes the report of a run or a study."""
+"""`beamsim report`: the HTML page of a run or a study."""
 
-import base64
-import os
 from dataclasses import replace
-from html import unescape
 from pathlib import Path
 
+from beamsim.api.report_files import check_files_folder, remove_old_files, write_files
 from beamsim.errors import InputError
-from beamsim.files.marks import is_own
 from beamsim.files.outputs import Output
 from beamsim.files.paths import StrPath
-from beamsim.files.scratch import clear_abandoned
-from beamsim.files.writing import atomic_output
-from beamsim.overrides import toml_text
 from beamsim.results.reader import stored
 from beamsim.results.view import At, view
-
-
-def files_folder(page: Path) -> Path:
-    """Where the figures and tables of a page go."""
-    return page.with_name(f"{page.stem}-files")
-
-
-def check_folder(folder: Path, *, force: bool) -> None:
-    """Refuse a folder whose files might be replaced unasked."""
-    if folder.exists() and not (force and folder.is_dir()):
-        fix = "choose another name" + ", or pass --force to write into it" * folder.is_dir()
-        raise InputError(f"{folder} exists; {fix}")
-
-
-def _files_of(page: Path) -> list[Path]:
-    """The files that were written with a page, and are unchanged: it embeds each."""
-    html = page.read_text(encoding="utf-8", errors="replace") if page.exists() else ""
-    return [path for path in files_folder(page).glob("*.*") if _embeds(html, path)]
-
-
-def _embeds(html: str, path: Path) -> bool:
-    if not path.is_file():
-        return False
-    if path.name == "scenario.toml":
-        text = path.read_text(encoding="utf-8", errors="replace")
-        return f'<pre id="toml">{text}</pre>' in unescape(html)
-    is_named = f'download="{path.stem}.' in html
-    return is_named and f'base64,{base64.b64encode(path.read_bytes()).decode()}"' in html
+from beamsim.toml_text import toml_text
 
 
 def report(
@@ -55,10 +22,27 @@ def report(
     files: bool = True,
     force: bool = False,
 ) -> Path:
-    """Write a self-contained HTML page and, in a folder beside it, its figures and tables.
+    """Write a self-contained HTML page and, in a folder beside it, its plots and tables.
 
-    `at` picks the point of a study that is shown in detail, and `against` the one controller
-    that the others are compared with. `within_db` replaces the study's limit on the loss.
+    Args:
+        result: A run or a study, or the path of its file.
+        output: The page to write. Default: a free name in the working folder.
+        at: The point of a study to show in detail, such as `{"probing.beams": 2}`. A key that is
+            left out takes its middle value.
+        against: The label of the one controller that the others are compared with.
+        within_db: The loss for which the least overhead is given. Default: the study's own.
+        files: Also write the plots as PDF and PNG, and the tables as CSV and LaTeX.
+        force: Replace an earlier page and its files, if beamsim wrote them.
+
+    Returns:
+        The path of the page. The folder has the same stem, followed by `-files`.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> result = beamsim.run(short, controllers=["ucb1"], plot=False)
+        >>> beamsim.report(result, "page.html", files=False).name
+        'page.html'
     """
     from beamsim.figures.page import build_page
 
@@ -70,38 +54,15 @@ def report(
     name = f"{shown.path.stem}.html"
     page = Output(output, name, force=force, inputs=[shown.path], beside=("-files",))
     if files and page.is_named:
-        check_folder(files_folder(page.path), force=force)
+        check_files_folder(page.path, force=force)
     scenario = stored(shown, "scenario")
-    forms = (stored(shown, name, scenario) for name in ("given", "first_point"))
-    html, contents = build_page(shown, list(map(toml_text, forms)), at, against)
+    as_given = toml_text(stored(shown, "given", scenario))
+    with_defaults = toml_text(stored(shown, "first_point", scenario))
+    html, contents = build_page(shown, [as_given, with_defaults], at, against)
     if files and page.is_named:
-        _make_way(page.path, contents)
+        remove_old_files(page.path, contents)
     with page.writing() as partial:
         partial.write_text(html, encoding="utf-8")
     if files:
-        _write_files(files_folder(page.path), contents)
+        write_files(page.path, contents)
     return page.path
-
-
-def _make_way(page: Path, contents: dict[str, bytes]) -> None:
-    """Remove the files of the page that is to be replaced, unless another's is in the way."""
-    old = _files_of(page)
-    for name, content in contents.items():
-        path = files_folder(page) / name
-        if not os.path.lexists(path) or path in old or is_own(path):
-            continue
-        if not (path.is_file() and path.read_bytes() == content):
-            raise InputError(
-                f"{path} is not as beamsim wrote it, so even --force will not replace it; choose "
-                "another name, or move it"
-            )
-    for path in old:
-        path.unlink()
-
-
-def _write_files(folder: Path, contents: dict[str, bytes]) -> None:
-    folder.mkdir(exist_ok=True)
-    clear_abandoned(folder)
-    for name, content in contents.items():
-        with atomic_output(folder / name) as partial:
-            partial.write_bytes(content)

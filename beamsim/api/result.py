@@ -17,17 +17,17 @@ if TYPE_CHECKING:
     import xarray
 
 
-class _Stored:
+class _ResultFile:
     """What a run and a study share. Either can be passed wherever a path can."""
 
     path: Any
 
     def load(self, group: str | None = None) -> "xarray.Dataset":
-        """The file as labelled arrays; see `beamsim.load`."""
+        """The file, or one `group` of it, as labelled arrays; see `beamsim.load`."""
         return load(self, group)
 
     def compare(self, metric: str = "loss_db", *, against: str | None = None) -> "pandas.DataFrame":
-        """Paired differences between the controllers; see `beamsim.compare`."""
+        """The records of `beamsim.compare` for this `metric` and `against`, as a pandas table."""
         import pandas
 
         return pandas.DataFrame(compare(self, metric, against=against))
@@ -40,54 +40,107 @@ class _Stored:
     def _repr_html_(self) -> str | None:
         from beamsim.figures.page import notebook_html
 
-        return self.path and notebook_html(self.path)
+        return notebook_html(self.path) if self.path else None
 
 
 @dataclass(frozen=True, repr=False)
-class Result(_Stored):
-    """A run's summary, and the way to its log."""
+class Result(_ResultFile):
+    """What `run` and `replay` return. It prints as a table, and can be passed as a path.
+
+    Attributes:
+        path: The HDF5 file with the full log.
+        records: One dictionary of metrics for each controller, as `score` returns them.
+        figure_path: The overview plot, if one was saved.
+        unswept: Whether the scenario has a `[sweep]` section, which a run leaves aside.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> result = beamsim.run(short, controllers=["ucb1", "random"], plot=False)
+        >>> result.summary.index.tolist()
+        ['ucb1', 'random']
+        >>> result.load().loss_db.dims
+        ('controller', 'episode', 'user', 'time')
+    """
 
     path: Path
-    records: list[Record]  # one a controller, as `--json` prints them
+    records: list[Record]
     figure_path: Path | None = None
-    unswept: bool = False  # its scenario has a `[sweep]`
+    unswept: bool = False
+
+    @property
+    def files(self) -> list[Path]:
+        """The log and the plot, if it was saved."""
+        return [path for path in (self.path, self.figure_path) if path]
 
     @property
     def summary(self) -> "pandas.DataFrame":
-        """The records as a table, indexed by controller."""
+        """The records as a pandas table, indexed by controller."""
         import pandas
 
         return pandas.DataFrame(self.records).set_index("controller")
 
     def __repr__(self) -> str:
-        note = "\nThis is one untuned run; `beamsim sweep` runs the scenario's [sweep]."
-        return summary_text(self.records) + note * self.unswept
+        text = summary_text(self.records)
+        if self.unswept:
+            text += "\nThis is one untuned run; `beamsim sweep` runs the scenario's [sweep]."
+        return text
 
 
 @dataclass(frozen=True, repr=False)
-class Study(_Stored):
-    """A sweep's or a tuning's summary, and the way to its file."""
+class Study(_ResultFile):
+    """What `sweep` and `tune` return. It prints its findings, and can be passed as a path.
+
+    Attributes:
+        path: The HDF5 study file, or None if `tune` kept none.
+        records: One dictionary for each point and controller: the swept keys, and the metrics.
+        over: The values of each swept key.
+        differences: The paired differences in `loss_db`, as `compare` returns them.
+        trials: Every trial of the tuning: its `keys`, and its metric on the tuning data.
+        within_db: The loss for which the least overhead is given.
+        figure_path: The leading plot, if one was saved.
+        page_path: The report's page, if one was written.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> over = {"probing.beams": [1, 4]}
+        >>> study = beamsim.sweep(short, over, controllers=["ucb1"], plot=False)
+        >>> study.summary.index.tolist()
+        [(1, 'ucb1'), (4, 'ucb1')]
+        >>> beamsim.Study.read(study.path).load().loss_db.dims
+        ('probing.beams', 'controller', 'episode')
+    """
 
     path: Path | None
-    records: list[Record]  # one a point and controller, as `--json` prints them
+    records: list[Record]
     over: dict[str, list[Any]]
-    differences: list[Record]  # in loss, as `beamsim.compare` gives them
-    trials: list[Record]  # every trial of the tuning, with its figure on the tuning data
+    differences: list[Record]
+    trials: list[Record]
     within_db: float
     figure_path: Path | None = None
     page_path: Path | None = None
 
     @classmethod
-    def read(cls, path: StrPath, *beside: Path | None) -> Self:
-        """The study in a file."""
-        records, over, trials, within_db = (
-            stored(path, name) for name in ("summary", "over", "trials", "within_db")
+    def read(cls, path: StrPath) -> Self:
+        """The study in the file at `path`."""
+        return cls(
+            path=Path(path),
+            records=stored(path, "summary"),
+            over=stored(path, "over"),
+            trials=stored(path, "trials"),
+            within_db=stored(path, "within_db"),
+            differences=loss_differences(path),
         )
-        return cls(Path(path), records, over, loss_differences(path), trials, within_db, *beside)
+
+    @property
+    def files(self) -> list[Path]:
+        """The study file, the plot and the page, as far as they were kept."""
+        return [path for path in (self.path, self.figure_path, self.page_path) if path]
 
     @property
     def summary(self) -> "pandas.DataFrame":
-        """The records as a table, indexed by the swept keys and the controller."""
+        """The records as a pandas table, indexed by the swept keys and the controller."""
         import pandas
 
         table = pandas.DataFrame(self.records)
@@ -96,7 +149,12 @@ class Study(_Stored):
         return table.set_index([*self.over, "controller"])
 
     def answers(self, within_db: float | None = None) -> list[Record]:
-        """Each controller's least overhead within a loss, least loss, and best net rate."""
+        """Each controller's least overhead within a loss, least loss, and best net rate.
+
+        There is one dictionary for each controller under each swept condition. It holds the records
+        `within` (the least overhead at which the mean loss is at most `within_db`), `least_loss`
+        and `best_rate`, each None if there is none.
+        """
         limit_db = self.within_db if within_db is None else within_db
         return frontier.answers(self.records, list(self.over), limit_db)
 

@@ -1,8 +1,7 @@
-"""Running a scenario, replaying a trace, and exporting a scenario's world."""
+"""`beamsim run` and `beamsim replay`: one simulation of a scenario or a trace."""
 
 import json
 from collections.abc import Mapping, Sequence
-from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -12,15 +11,10 @@ from beamsim.files.outputs import IllustratedOutput
 from beamsim.files.paths import StrPath
 from beamsim.progress import progress_bar
 from beamsim.results.records import Record, summarise
-from beamsim.scenario.loading import (
-    ControllerLike,
-    ScenarioLike,
-    draft,
-    load_scenario,
-)
-from beamsim.scenario.stored import portable
+from beamsim.scenario.loading import ControllerLike, ScenarioLike, load_scenario, read_scenario
+from beamsim.scenario.stored import portable, scenario_attributes
 from beamsim.simulation.job import Job
-from beamsim.study.run_log import described, write_log
+from beamsim.study.run_log import write_log
 from beamsim.study.split_run import run_in_workers
 
 
@@ -37,37 +31,57 @@ def run(
     compress: bool = False,
     block_samples: int | None = None,
 ) -> Result:
-    """Run a scenario, write its log to `output`, and save a figure beside it.
+    """Run controllers on a scenario, and write the full log to an HDF5 file.
 
-    `scenario` is a TOML file, a built-in name, a stored result or a mapping; None runs the default.
-    `controllers` replaces its list with names (`"sw-ucb,window_s=2"`), entries or classes.
-    `overrides` sets dotted keys: `{"probing.beams": 2}`. Neither `workers` nor `block_samples`
-    changes any number.
+    Args:
+        scenario: A TOML file, a built-in name, a stored result, a mapping of keys or a `Scenario`.
+            None is the default scenario.
+        output: The file to write. Default: a free name in the working folder.
+        controllers: Replaces the scenario's list. Each is a name with its keys
+            (`"sw-ucb,window_s=2"`), `"file.py:Class"`, a mapping with a `name`, or a class.
+        overrides: Dotted keys to set last, such as `{"probing.beams": 2}`.
+        workers: The processes that share the episodes. It changes no number.
+        force: Replace `output`, if beamsim wrote it.
+        plot: Save an overview beside the log, as PNG.
+        progress: Show a progress bar on a terminal or in a notebook.
+        compress: Write a smaller file, more slowly.
+        block_samples: The time samples held in memory at once. It changes no number.
+
+    Returns:
+        A `Result`, with one record of metrics for each controller.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> result = beamsim.run(short, controllers=["ucb1", "random"], output="a.h5", plot=False)
+        >>> result.path.name, [record["controller"] for record in result.records]
+        ('a.h5', ['ucb1', 'random'])
     """
-    given = draft(scenario, overrides, controllers)
-    settings, file = given.at({}), given.file
-    inputs = [*settings.files(), *([file] if file else [])]
-    stem = "replay" if settings.channel.kind == "trace" else "run"
-    log = IllustratedOutput(
-        output, file.stem if file else stem, force=force, plot=plot, inputs=inputs
-    )
+    raw = read_scenario(scenario, overrides, controllers)
+    settings = raw.validated()
+    inputs = raw.inputs(settings.files())
+    stem = raw.output_stem("replay" if settings.channel.kind == "trace" else "run")
+    log = IllustratedOutput(output, stem, force=force, plot=plot, inputs=inputs)
 
     job = Job.of(settings, block_samples)
+    attributes = scenario_attributes(settings)
+    attributes["given"] = json.dumps(portable(raw.data, raw.folder, inputs), default=repr)
     size = job.source.info.episodes * job.source.info.samples
     with (
         log.writing() as partial,
         progress_bar("Simulating", size, show=progress) as advance,
     ):
-        as_given = json.dumps(portable(given.data, given.folder, inputs), default=repr)
-        about = described(settings) | {"given": as_given}
-        _, records = write_log(job, about, partial, workers, advance, compress)
+        totals = write_log(
+            job, attributes, partial, compress=compress, workers=workers, advance=advance
+        )
+    records = list(map(summarise, totals, job.plans))
 
     def draw(path: Path) -> None:
-        from beamsim.figures.overview import overview
+        from beamsim.figures.overview import overview  # matplotlib is slow to import
 
         save_figure(overview(log.path), path, "png")
 
-    return Result(log.path, records, log.illustrate(draw), unswept=given.sweep is not None)
+    return Result(log.path, records, log.illustrate(draw), unswept=raw.sweep is not None)
 
 
 def score(
@@ -77,7 +91,25 @@ def score(
     overrides: Mapping[str, Any] | None = None,
     workers: int = 1,
 ) -> list[Record]:
-    """The records that `run` would give, with no log, figure or progress bar."""
+    """Compute the records that `run` would give, with no file, plot or progress bar.
+
+    Args:
+        scenario: As for `run`.
+        controllers: Replaces the scenario's list, as for `run`.
+        overrides: Dotted keys to set last.
+        workers: The processes that share the episodes. It changes no number.
+
+    Returns:
+        One dictionary for each controller: its label under `controller`, and its metrics. A name
+        ends in its unit, as `loss_db` does, and `NAME_ci` is a 95% interval `[low, high]`.
+
+    Example:
+        >>> import beamsim
+        >>> arms = {"duration_s": 0.1, "channel": {"kind": "arms", "means": [3, 1]}}
+        >>> records = beamsim.score(arms, controllers=["fixed,beam=0", "fixed,beam=1"])
+        >>> [record["loss_db"] for record in records]
+        [0.0, 2.0]
+    """
     job = Job.of(load_scenario(scenario, overrides, controllers))
     return list(map(summarise, run_in_workers(job, workers), job.plans))
 
@@ -86,17 +118,51 @@ def replay(
     trace: StrPath,
     *,
     sample_ms: float | None = None,
+    output: StrPath | None = None,
+    controllers: Sequence[ControllerLike] | None = None,
     overrides: Mapping[str, Any] | None = None,
-    **options: Any,
+    workers: int = 1,
+    force: bool = False,
+    plot: bool = True,
+    progress: bool = True,
+    compress: bool = False,
+    block_samples: int | None = None,
+    **keys: Any,
 ) -> Result:
-    """Run controllers on a trace: by default one round a sample, with no noise and no delay.
+    """Run controllers on a trace: by default one probing round a sample, with no noise or delay.
 
-    `options` are those of `run`, and the keys of the `trace` channel, such as `units`, `passes`
-    and `latlon`. `sample_ms` is for a file that states no times.
+    Args:
+        trace: A file, a folder, or a sample that ships with beamsim, such as `"street-sample"`.
+        sample_ms: The time between rows, for a file that states no times.
+        output, controllers, overrides, workers, force, plot, progress, compress, block_samples:
+            As for `run`.
+        **keys: Keys of the `trace` channel, such as `units`, `passes` and `latlon`.
+
+    Returns:
+        A `Result`, as from `run`.
+
+    Example:
+        >>> import beamsim, numpy as np
+        >>> np.save("rsrp.npy", np.tile([-70.0, -64.0, -80.0], (50, 1)))  # [time, beam]
+        >>> result = beamsim.replay(
+        ...     "rsrp.npy", units="dbm", sample_ms=20, controllers=["fixed,beam=0"], plot=False
+        ... )
+        >>> result.records[0]["loss_db"]
+        6.0
     """
-    of_run = {key: options.pop(key) for key in signature(run).parameters if key in options}
-    channel = {key: value for key, value in options.items() if value is not None}
-    scenario: dict[str, Any] = {"channel": {"kind": "trace", "path": trace, **channel}}
+    given = {key: value for key, value in keys.items() if value is not None}
+    scenario: dict[str, Any] = {"channel": {"kind": "trace", "path": trace, **given}}
     if sample_ms is not None:
         scenario["sample_ms"] = sample_ms
-    return run(scenario, overrides=overrides, **of_run)
+    return run(
+        scenario,
+        output=output,
+        controllers=controllers,
+        overrides=overrides,
+        workers=workers,
+        force=force,
+        plot=plot,
+        progress=progress,
+        compress=compress,
+        block_samples=block_samples,
+    )

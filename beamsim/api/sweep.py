@@ -1,31 +1,30 @@
-"""Sweeps and tuning: many runs, kept as one study."""
+"""`beamsim sweep` and `beamsim tune`: many runs, kept as one study."""
 
-import json
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from beamsim.api.report import check_folder, files_folder
 from beamsim.api.report import report as write_report
+from beamsim.api.report_files import check_files_folder
 from beamsim.api.result import Study
 from beamsim.errors import InputError
 from beamsim.files.outputs import IllustratedOutput, Output
 from beamsim.files.paths import StrPath
 from beamsim.files.scratch import scratch_folder
-from beamsim.parallel.code import digest, package_digest
 from beamsim.parallel.open_pool import open_pool
-from beamsim.scenario.loading import ControllerLike, ScenarioLike, draft
-from beamsim.settings import normalised
-from beamsim.study.checkpoint import AlreadyRunningError, ChangedError, Journal, open_journal
-from beamsim.study.execute import conduct
-from beamsim.study.fingerprint import code_digest, options_digest, policies
-from beamsim.study.grid import Design, identity
-from beamsim.study.tasks import Player
+from beamsim.scenario.loading import ControllerLike, ScenarioLike, read_scenario
+from beamsim.scenario.user_controllers import user_classes
+from beamsim.settings import normalised, spelling_in
+from beamsim.study.checkpoint import AlreadyRunningError, ChangedError, Checkpoint, open_checkpoint
+from beamsim.study.execute import execute_study
+from beamsim.study.fingerprint import study_digests
+from beamsim.study.grid import SweepGrid
+from beamsim.study.tasks import TaskRunner
 
 DEFAULT_TRIALS = 32
 
@@ -46,48 +45,67 @@ def sweep(
     compress: bool = False,
     **options: Any,
 ) -> Study:
-    """Run a scenario at every combination of the values in `over`, into one study file.
+    """Run a scenario at every combination of some values, into one study file.
 
-    `over` maps dotted keys to values, `{"probing.beams": [1, 2, 4]}`, and adds to the scenario's
-    `[sweep]`. `options` are that section's own keys: `tune` (trials at each point), `search`,
-    `metric`, `tune_episodes`, `holdout`, `within_db`, `against` and `logs`. `cluster` is the
-    address of a Dask scheduler. `report` also writes the page, figures and tables beside the
-    study. The rest are as for `run`. Calling again resumes an unfinished study.
+    The same call again resumes a study that was interrupted.
+
+    Args:
+        scenario: As for `run`.
+        over: The values of each dotted key, such as `{"probing.beams": [1, 2, 4]}`. It adds to the
+            scenario's `[sweep]` section.
+        output, controllers, overrides, force, plot, progress: As for `run`.
+        workers: The processes that share the work. It changes no number.
+        cluster: The address of a Dask scheduler to use instead, such as `"tcp://host:8786"`.
+        report: Also write the page, plots and tables beside the study.
+        compress: Compress the full logs, if `logs` keeps them.
+        **options: The own keys of `[sweep]`: `tune` (trials at each point), `search`, `metric`,
+            `tune_episodes`, `holdout`, `within_db`, `against` and `logs`.
+
+    Returns:
+        A `Study`, with one record for each point and controller.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> over = {"probing.beams": [1, 4]}
+        >>> study = beamsim.sweep(short, over, controllers=["ucb1"], plot=False)
+        >>> [(record["probing.beams"], record["controller"]) for record in study.records]
+        [(1, 'ucb1'), (4, 'ucb1')]
     """
-    given = draft(scenario, overrides, controllers)
-    design = Design(given, over or {}, {k: v for k, v in options.items() if v is not None})
-    if not (design.over or design.settings.tune):
-        raise InputError("there is nothing to sweep; give --over KEY=A,B or a [sweep] section")
-    for key in set(map(normalised, design.over)) & set(map(normalised, overrides or {})):
-        raise InputError(f"'{key}' is both set and swept; give its values with --over alone")
-    if compress and not design.settings.logs:
-        raise InputError("only full logs are compressed; give --logs, or leave out --compress")
-    stem = given.file.stem if given.file else "study"
-    inputs = [*design.files, *filter(None, [given.file])]
+    raw = read_scenario(scenario, overrides, controllers)
+    given = {key: value for key, value in options.items() if value is not None}
+    grid = SweepGrid(raw, over or {}, given)
+    _check_request(grid, overrides or {}, compress)
     study = IllustratedOutput(
-        output, stem, force=force, plot=plot, inputs=inputs, beside=(".html", "-files")
+        output,
+        raw.output_stem("study"),
+        force=force,
+        plot=plot,
+        inputs=raw.inputs(grid.files),
+        beside=(".html", "-files"),
     )
     if report and study.is_named:
         study.check_beside(".html")
-        check_folder(files_folder(study.path), force=force)
+        check_files_folder(study.path, force=force)
 
-    classes = policies(
-        controller for point in design.points for controller in point.scenario.controllers
-    )
-    digests = _digests(design, classes)
+    classes = user_classes(each for point in grid.points for each in point.scenario.controllers)
+    digests = study_digests(grid, classes)
     with ExitStack() as stack:
         pool = stack.enter_context(open_pool(workers, cluster, classes))
-        journal = _claim_journal(stack, study, digests, design.files, pool.workers, force)
-        if progress and journal:
-            print(f"Resuming: {len(journal)} tasks were already done.", file=sys.stderr)
-        player = Player(pool, journal, progress)
+        opener = partial(
+            open_checkpoint, digests=digests, workers=pool.workers, force=force, inputs=grid.files
+        )
+        checkpoint = _claim_checkpoint(stack, study, opener)
+        if progress and (finished := checkpoint.count_finished()):
+            print(f"Resuming: {finished} tasks were already done.", file=sys.stderr)
+        runner = TaskRunner(pool, checkpoint, progress)
         try:
-            conduct(design, player, study, compress=compress)
+            execute_study(grid, runner, study, compress=compress)
         except ChangedError:
             if not force:
                 raise
-            journal.restart(design.files)
-            conduct(design, player, study, compress=compress)
+            checkpoint.restart(grid.files)
+            execute_study(grid, runner, study, compress=compress)
 
     def draw(path: Path) -> None:
         from beamsim.figures.gallery import gallery
@@ -96,26 +114,28 @@ def sweep(
 
     figure_path = study.illustrate(draw)
     page_path = _report(study) if report else None
-    return Study.read(study.path, figure_path, page_path)
+    return replace(Study.read(study.path), figure_path=figure_path, page_path=page_path)
 
 
-def _claim_journal(
-    stack: ExitStack,
-    study: Output,
-    digests: dict[str, str],
-    inputs: list[Path],
-    workers: int,
-    force: bool,
-) -> Journal:
-    """Open the study's journal. A study with no name passes over the names of those now running."""
+def _check_request(grid: SweepGrid, overrides: Mapping[str, Any], compress: bool) -> None:
+    if not (grid.over or grid.settings.tune):
+        raise InputError("there is nothing to sweep; give --over KEY=A,B or a [sweep] section")
+    if both := set(map(normalised, grid.over)) & set(map(normalised, overrides)):
+        raise InputError(f"'{min(both)}' is both set and swept; give its values with --over alone")
+    if compress and not grid.settings.logs:
+        raise InputError("only full logs are compressed; give --logs, or leave out --compress")
+
+
+def _claim_checkpoint(
+    stack: ExitStack, study: Output, opener: Callable[[Path], AbstractContextManager[Checkpoint]]
+) -> Checkpoint:
+    """Open the study's checkpoint. A study with no name skips the names of those now running."""
     names = study.free_names()
     while True:
         if not study.is_named:
             study.path = next(names)
         try:
-            return stack.enter_context(
-                open_journal(study.path, digests, workers, force=force, inputs=inputs)
-            )
+            return stack.enter_context(opener(study.path))
         except AlreadyRunningError:
             if study.is_named:
                 raise
@@ -136,39 +156,37 @@ def tune(
     keep: bool = False,
     **options: Any,
 ) -> Study:
-    """Give every controller the same number of trials, and score its best on other data.
+    """Give every controller the same number of trials, and score its best keys on other data.
 
-    Each record has the chosen keys as `tuned`; keys that were given stay as they are. A model is
-    tuned on another seed, and a trace on half of its episodes or passes. `holdout=False` tunes on
-    all the reported data instead, and each record then has `held_out` false. `options` are those
-    of `sweep`. With no `output`, a file is written only if you ask to `keep` it.
+    Keys that were given stay as they are. A model is tuned on another seed, and a trace on half of
+    its episodes or passes.
+
+    Args:
+        scenario: As for `run`.
+        trials: The budget of each controller. Default: the scenario's `sweep.tune`, or else 32.
+        output: The study file to write. With none, no file is kept.
+        keep: Keep a file even with no `output`, under a free name.
+        **options: Any other argument of `sweep`, such as `controllers`, `search` and `metric`.
+            `holdout=False` tunes on the reported data, and each record then has `held_out` false.
+
+    Returns:
+        A `Study`. Each record has the chosen keys under `tuned`, and `trials` has every trial.
+
+    Example:
+        >>> import beamsim
+        >>> arms = {"duration_s": 0.1, "channel": {"kind": "arms", "means": [3, 1, 2]}}
+        >>> beamsim.tune(arms, controllers=["fixed"], trials=4).records[0]["tuned"]
+        {'beam': 0}
     """
     if trials is None:
-        section = draft(scenario, options.get("overrides"), options.get("controllers")).sweep
-        keys = section.items() if isinstance(section, Mapping) else ()
-        trials = next((n for key, n in keys if normalised(key) == "tune"), 0) or DEFAULT_TRIALS
+        raw = read_scenario(scenario, options.get("overrides"), options.get("controllers"))
+        section = raw.sweep if isinstance(raw.sweep, Mapping) else {}
+        trials = section.get(spelling_in(section, "tune")) or DEFAULT_TRIALS
     elif trials < 2:
         raise InputError(f"tuning needs at least 2 trials, not {trials}")
     if output or keep or options.get("report"):
         return sweep(scenario, output=output, tune=trials, **options)
     with scratch_folder(Path(tempfile.gettempdir())) as folder:
-        options |= {"output": Path(folder, "tuned.h5"), "plot": False}
-        return replace(sweep(scenario, tune=trials, **options), path=None)
-
-
-def _digests(design: Design, policies: list[type]) -> dict[str, str]:
-    """All that an unfinished study must find unchanged."""
-    settings = design.settings.model_dump(exclude={"within_db", "against"})
-    points = [
-        [point.at, point.scenario.resolved(), list(map(identity, point.plans))]
-        for point in design.points
-    ]
-    searched = design.settings.tune and design.settings.search == "optuna"
-    libraries = ["numpy", "scipy", "numba", *(["optuna"] if searched else [])]
-    return {
-        "the scenario": digest([json.dumps([settings, points], default=repr).encode()]),
-        "a controller's code": code_digest(policies),
-        "a controller's option": options_digest(design.points[0].scenario.controllers),
-        "beamsim itself": package_digest(),
-        **{f"the version of {name}": version(name) for name in libraries},
-    }
+        options["plot"] = False
+        study = sweep(scenario, output=folder / "tuned.h5", tune=trials, **options)
+    return replace(study, path=None)

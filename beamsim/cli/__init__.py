@@ -1,7 +1,5 @@
 """The command line. Each module in `commands` holds one `command`, a thin call to the API."""
 
-import importlib
-import pkgutil
 import sys
 import warnings
 from collections.abc import Iterator
@@ -10,7 +8,19 @@ from typing import Any, NoReturn
 
 import typer
 
-from beamsim.cli import commands
+from beamsim.cli.commands import (
+    check,
+    export,
+    import_,
+    list_,
+    plot,
+    replay,
+    report,
+    run,
+    sweep,
+    theory,
+    tune,
+)
 from beamsim.cli.interrupts import INTERRUPTED, orderly_interrupts
 from beamsim.errors import BeamsimWarning, ControllerError, InputError, WorkerError
 
@@ -21,9 +31,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").command
-    app.command(_module.name.rstrip("_"))(_command)
+app.command("check")(check.command)
+app.command("export")(export.command)
+app.command("import")(import_.command)
+app.command("list")(list_.command)
+app.command("plot")(plot.command)
+app.command("replay")(replay.command)
+app.command("report")(report.command)
+app.command("run")(run.command)
+app.command("sweep")(sweep.command)
+app.command("theory")(theory.command)
+app.command("tune")(tune.command)
 
 
 def main() -> None:

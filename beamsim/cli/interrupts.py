@@ -10,19 +10,19 @@ from contextlib import contextmanager
 from typing import Any
 
 INTERRUPTED = 130  # the status of a process that Ctrl-C ended
-TIDYING_S = 5.0  # after a Ctrl-C, others are ignored for this long
+CLEANUP_S = 5.0  # after a Ctrl-C, others are ignored for this long
 
 
 class _Handler:
     def __init__(self) -> None:
         self.pressed = False
-        self.deaf_until_s = 0.0
+        self.ignored_until_s = 0.0
         self.report_unraisable = sys.unraisablehook
 
     def interrupt(self, number: int, frame: object) -> None:
         self.pressed = True
-        if time.monotonic() >= self.deaf_until_s:
-            self.deaf_until_s = time.monotonic() + TIDYING_S
+        if time.monotonic() >= self.ignored_until_s:
+            self.ignored_until_s = time.monotonic() + CLEANUP_S
             raise KeyboardInterrupt
 
     def unraisable(self, event: Any) -> None:
@@ -33,7 +33,7 @@ class _Handler:
             threading.Timer(0.02, self._repeat).start()
 
     def _repeat(self) -> None:
-        self.deaf_until_s = 0.0
+        self.ignored_until_s = 0.0
         os.kill(os.getpid(), signal.SIGINT)
 
 

@@ -1,13 +1,9 @@
-"""The options that several commands share, and how a run is shown."""
+"""The options that several commands share."""
 
-import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from beamsim.api.result import Result, Study
 
 ScenarioName = Annotated[
     str | None,
@@ -57,7 +53,7 @@ Search = Annotated[
     str | None, typer.Option(metavar="optuna|grid", help="How trials are chosen. Default: optuna.")
 ]
 Metric = Annotated[
-    str | None, typer.Option(metavar="FIGURE", help="What tuning improves. Default: loss_db.")
+    str | None, typer.Option(metavar="NAME", help="What tuning improves. Default: loss_db.")
 ]
 TuneEpisodes = Annotated[
     int | None, typer.Option(metavar="N", help="The episodes, or a trace's passes, to tune on.")
@@ -68,9 +64,9 @@ Holdout = Annotated[
 ]
 
 
-def lists(texts: list[str] | None) -> dict[str, list[Any]]:
+def swept_values(texts: list[str] | None) -> dict[str, list[Any]]:
     """The values of `--over`."""
-    from beamsim.overrides import parse_lists
+    from beamsim.overrides import parse_lists  # not at the top, where it would slow `--help`
 
     return parse_lists(texts or [])
 
@@ -80,14 +76,3 @@ def overrides(assignments: list[str] | None) -> dict[str, Any]:
     from beamsim.overrides import parse_assignments
 
     return parse_assignments(assignments or [])
-
-
-def show(result: "Result | Study", as_json: bool) -> None:
-    """Print a summary, and where its files are."""
-    if as_json:
-        print(json.dumps(result.records, indent=2))
-    else:
-        print(result)
-        paths = (result.path, result.figure_path, getattr(result, "page_path", None))
-        if result.path:
-            print("Wrote", " and ".join(map(str, filter(None, paths))))

@@ -11,6 +11,7 @@ Trace = Annotated[
     typer.Argument(metavar="TRACE", help="A file, a folder, or a sample such as street-sample."),
 ]
 
+# Each key's help, after the form of its value or, for a switch, the switch itself.
 _FLAGS = {
     "units": ("db|dbm|linear", "What the levels are."),
     "sample_ms": ("N", "The time between rows, if the file states none."),
@@ -46,6 +47,6 @@ def _parameter(key: str, form: str, about: str) -> inspect.Parameter:
 def with_trace_flags(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command the flags, which arrive as its `**keys`. The API validates their values."""
     *own, _ = inspect.signature(command).parameters.values()
-    flags = [_parameter(key, *flag) for key, flag in _FLAGS.items()]
+    flags = [_parameter(key, form, about) for key, (form, about) in _FLAGS.items()]
     command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
     return command

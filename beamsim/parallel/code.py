@@ -22,38 +22,46 @@ def digest(parts: Iterable[bytes]) -> str:
 @cache
 def package_digest() -> str:
     """A hash of the code of beamsim that bears on a number."""
-    shown = {"cli", "figures"}
-    files = (p for p in _PACKAGE.rglob("*.py") if p.relative_to(_PACKAGE).parts[0] not in shown)
-    ordered = sorted(files, key=Path.as_posix)
-    return digest(file.read_text(encoding="utf-8").encode() for file in ordered)
+    return digest(
+        file.read_text(encoding="utf-8").encode()
+        for file in sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
+        if file.relative_to(_PACKAGE).parts[0] not in ("cli", "figures")
+    )
 
 
-def methods_of(policy: type) -> list[FunctionType]:
-    members = (member for base in policy.__mro__ for member in vars(base).values())
+def methods_of(user_class: type) -> list[FunctionType]:
+    """The plain methods of a class, inherited ones included."""
+    members = (member for base in user_class.__mro__ for member in vars(base).values())
     return [member for member in members if isinstance(member, FunctionType)]
 
 
 def file_of(function: FunctionType) -> Path:
+    """Where a function was written. In a notebook, that is no real file."""
     return Path(function.__code__.co_filename)
 
 
-def is_users(path: Path) -> bool:
+def is_users_file(path: Path) -> bool:
     """Whether this is a file, and no part of beamsim, Python or an installed library."""
     return path.is_file() and not any(map(path.resolve().is_relative_to, _LIBRARIES))
 
 
-def user_modules(policy: type) -> list[ModuleType]:
+def is_users_module(module: ModuleType) -> bool:
+    """Whether a module was loaded from a user's own file."""
+    return is_users_file(Path(vars(module).get("__file__") or ""))
+
+
+def user_modules(user_class: type) -> list[ModuleType]:
     """The modules, other than installed libraries, that a user's class draws on."""
+    pending: list[Any] = [user_class]
+    for method in methods_of(user_class):
+        if is_users_file(file_of(method)):
+            pending += method.__globals__.values()
     found: dict[str, ModuleType] = {}
-    own = (method.__globals__ for method in methods_of(policy) if is_users(file_of(method)))
-    pending: list[Any] = [policy, *(value for names in own for value in names.values())]
     while pending:
         value = pending.pop()
-        named = isinstance(value, type | FunctionType)
-        module = sys.modules.get(value.__module__) if named else value
-        if not isinstance(module, ModuleType) or module.__name__ in found:
-            continue
-        if is_users(Path(vars(module).get("__file__") or "")):
-            found[module.__name__] = module
-            pending += vars(module).values()
+        if isinstance(value, type | FunctionType):
+            value = sys.modules.get(value.__module__)
+        if isinstance(value, ModuleType) and value.__name__ not in found and is_users_module(value):
+            found[value.__name__] = value
+            pending += vars(value).values()
     return [found[name] for name in sorted(found)]

@@ -1,4 +1,4 @@
-"""Where a study's tasks run: in this process, in several, or on a cluster."""
+"""Runs tasks on this machine: in this process, or in several."""
 
 import faulthandler
 import os
@@ -74,6 +74,7 @@ def _interrupts_ignored() -> Iterator[None]:
 def _call(
     parent: object, function: Callable[..., Any], name: str, arguments: tuple[Any, ...]
 ) -> tuple[str, Any]:
+    """Run one task in a worker. `parent` has done its work by being unpickled."""
     return name, function(*arguments)
 
 

@@ -9,9 +9,9 @@ from beamsim.parallel.pool import Pool
 
 
 def open_pool(
-    workers: int, cluster: str | None, policies: list[type]
+    workers: int, cluster: str | None, user_classes: list[type]
 ) -> AbstractContextManager[Pool]:
-    """Local workers, or the Dask cluster at an address, which is sent the users' `policies`."""
+    """Local workers, or the Dask cluster at an address, which is sent these classes' code."""
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     if cluster is None:
@@ -22,4 +22,4 @@ def open_pool(
         raise InputError("a cluster needs Dask; install beamsim with the extra [dask]")
     from beamsim.parallel.dask import connect
 
-    return connect(cluster, policies)
+    return connect(cluster, user_classes)

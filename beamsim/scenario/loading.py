@@ -1,7 +1,7 @@
 """Loads a scenario from a file, a built-in name, a stored result or a mapping."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from os import PathLike
@@ -16,7 +16,7 @@ from beamsim.files.text import decode
 from beamsim.overrides import parse_controller, with_overrides
 from beamsim.results.reader import stored_scenario
 from beamsim.scenario.settings import DEFAULT_CONTROLLERS, Scenario
-from beamsim.settings import Settings, choose, normalised, paths_relative_to
+from beamsim.settings import Settings, choose, paths_relative_to, spelling_in
 
 MAX_FILE_BYTES = 10**7
 ControllerLike = str | Mapping[str, Any] | type | ControllerSettings
@@ -29,7 +29,7 @@ def built_in_scenarios() -> dict[str, Path]:
 
 
 @users_paths()
-def scenario_file(given: object) -> Path | None:
+def _scenario_file(given: object) -> Path | None:
     """The file that a scenario argument names, if it names one."""
     if given is None or isinstance(given, Mapping | Settings):
         return None
@@ -58,11 +58,12 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _entry(given: ControllerLike) -> Any:
-    """A controller that the caller names, and who may therefore name a file of code."""
+    """The entry of a controller that the caller gives. Unlike a file's, it may load code."""
     if isinstance(given, ControllerSettings):
         return given.entry()
-    entry = parse_controller(given) if isinstance(given, str) else given
-    entry = {"name": entry} if isinstance(entry, type) else dict(entry)
+    if isinstance(given, type):
+        return {"name": given}
+    entry = parse_controller(given) if isinstance(given, str) else dict(given)
     if isinstance(entry.get("name"), str) and ":" in entry["name"]:
         entry["name"] = load_class(entry["name"])
     return entry
@@ -72,7 +73,7 @@ ScenarioLike = StrPath | Mapping[str, Any] | Scenario | None
 
 
 @dataclass(frozen=True)
-class Draft:
+class RawScenario:
     """A scenario as it was given, before defaults and checks. A sweep varies it."""
 
     data: dict[str, Any]
@@ -84,19 +85,27 @@ class Draft:
         """Where the files that it names are looked for first."""
         return self.file.parent if self.file else Path()
 
-    def at(self, overrides: Mapping[str, Any]) -> Scenario:
+    def validated(self, overrides: Mapping[str, Any] | None = None) -> Scenario:
         """The checked scenario, with these dotted keys set."""
         with paths_relative_to(self.folder):
-            return Scenario.parse(with_overrides(self.data, overrides))
+            return Scenario.parse(with_overrides(self.data, overrides or {}))
+
+    def output_stem(self, default: str) -> str:
+        """What an output is called if the user gives it no name."""
+        return self.file.stem if self.file else default
+
+    def inputs(self, named_files: Iterable[Path]) -> list[Path]:
+        """What no output may replace: the files that it names, and its own."""
+        return [*named_files, self.file] if self.file else list(named_files)
 
 
-def draft(
+def read_scenario(
     scenario: ScenarioLike = None,
     overrides: Mapping[str, Any] | None = None,
     controllers: Sequence[ControllerLike] | None = None,
-) -> Draft:
-    """What `load_scenario` checks."""
-    path = scenario_file(scenario)
+) -> RawScenario:
+    """The first half of `load_scenario`: gather the keys, but do not check them yet."""
+    path = _scenario_file(scenario)
     data: Mapping[str, Any] = _read(path) if path else {}
     if isinstance(scenario, Scenario):
         data = scenario.model_dump(exclude_unset=True)
@@ -105,15 +114,15 @@ def draft(
         data = scenario
     if isinstance(controllers, str):
         controllers = [controllers]
-    listed = next((value for key, value in data.items() if normalised(key) == "controllers"), None)
+    listed = data.get(spelling_in(data, "controllers"))
     if controllers or listed is None:
         listed = [_entry(each) for each in controllers or DEFAULT_CONTROLLERS]
     elif isinstance(listed, list):
         listed = [parse_controller(each) if isinstance(each, str) else each for each in listed]
-    data = with_overrides(with_overrides(data, {"controllers": listed}), overrides or {})
-    section = next((key for key in data if normalised(key) == "sweep"), "sweep")
-    sweep = data.pop(section, None)
-    return Draft(data, sweep, path)
+    data = with_overrides(data, {"controllers": listed})
+    data = with_overrides(data, overrides or {})
+    sweep = data.pop(spelling_in(data, "sweep"), None)
+    return RawScenario(data, sweep, path)
 
 
 def load_scenario(
@@ -121,9 +130,21 @@ def load_scenario(
     overrides: Mapping[str, Any] | None = None,
     controllers: Sequence[ControllerLike] | None = None,
 ) -> Scenario:
-    """A scenario from a TOML file, a built-in name, a stored result, a mapping or the defaults.
+    """Read and check a scenario, without running it.
 
-    `controllers` replaces its list, and `overrides` then sets dotted keys such as `probing.beams`.
-    A `[sweep]` section is left to `beamsim.sweep`.
+    Args:
+        scenario: A TOML file, a built-in name, a stored result, a mapping of keys or a `Scenario`.
+            None is the default scenario. A `[sweep]` section is left to `sweep`.
+        overrides: Dotted keys to set last, such as `{"probing.beams": 2}`.
+        controllers: Replaces the scenario's list, as for `run`.
+
+    Returns:
+        The `Scenario`, with every default filled in.
+
+    Example:
+        >>> import beamsim
+        >>> scenario = beamsim.load_scenario("highway", {"probing.beams": 2}, ["ucb1", "random"])
+        >>> scenario.probing.beams, scenario.labels()
+        (2, ['ucb1', 'random'])
     """
-    return draft(scenario, overrides, controllers).at({})
+    return read_scenario(scenario, overrides, controllers).validated()

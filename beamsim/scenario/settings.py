@@ -1,7 +1,6 @@
-"""A scenario: the settings that each part declares, composed, loaded and checked."""
+"""A scenario: the settings that each part declares, composed and checked."""
 
 from collections import Counter
-from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
@@ -14,7 +13,7 @@ from beamsim.engine.plan import Plan
 from beamsim.engine.settings import PROCEDURES, Probing
 from beamsim.errors import InputError
 from beamsim.files.paths import users_paths
-from beamsim.overrides import dotted, with_overrides
+from beamsim.overrides import with_overrides
 from beamsim.settings import normalised
 from beamsim.source import Source, SourceInfo
 
@@ -29,7 +28,19 @@ def parse_entry(entry: Any) -> Any:
 
 
 class Scenario(World):
-    """Everything that a run depends on."""
+    """Everything that a run depends on, checked and frozen. `load_scenario` makes one.
+
+    Its attributes are the scenario keys, which `docs/keys.md` lists with their units and defaults.
+    It can be passed wherever a scenario is asked for.
+
+    Example:
+        >>> import beamsim
+        >>> scenario = beamsim.load_scenario({"duration_s": 2, "users": {"count": 3}})
+        >>> scenario.duration_s, scenario.users.count
+        (2.0, 3)
+        >>> scenario.resolved()["channel"]["kind"]  # plain data, with every default
+        'drift'
+    """
 
     warmup_s: float = Field(0.0, ge=0, description="The first stretch, left out of summaries.")
     outage_db: float = Field(-5.0, description="The SNR below which a link is in outage.")
@@ -49,7 +60,8 @@ class Scenario(World):
 
     @model_validator(mode="after")
     def _every_key_has_an_effect(self) -> Self:
-        for key in sorted(self.model_fields_set - self._live_keys()):
+        if idle := self.model_fields_set - self._keys_in_effect():
+            key = min(idle)
             raise InputError(f"'{key}' has no effect on the {self.channel.kind} channel; remove it")
         for label, controller in zip(self.labels(), self.controllers, strict=True):
             try:
@@ -58,13 +70,13 @@ class Scenario(World):
                 raise InputError(f"probing for {label}: {error}") from None
         return self
 
-    def _live_keys(self) -> set[str]:
+    def _keys_in_effect(self) -> set[str]:
         own = Scenario.model_fields.keys() - World.model_fields.keys()
         return {"seed", *own, *self.channel.reads, *(self.channel.accepts & self.model_fields_set)}
 
     @users_paths()
     def open(self) -> Source:
-        """The world that it describes."""
+        """The source of SNR that it describes: a channel model or a trace."""
         return self.channel.open(self)
 
     def probing_for(self, controller: ControllerSettings | None = None) -> Probing:
@@ -91,7 +103,7 @@ class Scenario(World):
         return labels
 
     def plans(self, info: SourceInfo) -> list[Plan]:
-        """Each controller's terms on the scenario's source, once the run is known to be sane."""
+        """A plan for each controller on this source. A run that is too large is refused."""
         check_size(info)
         is_even = "duration_s" in self.channel.reads  # an uneven trace is checked as it plays
         if is_even and self.warmup_s > (info.samples - 1) * info.sample_s + 1e-9:
@@ -106,21 +118,28 @@ class Scenario(World):
 
     def resolved(self) -> dict[str, Any]:
         """The scenario with every default filled in, as plain data that `load_scenario` takes."""
-        data = self.model_dump(mode="json", include=self._live_keys())
-        shared = self.probing_for().model_dump(mode="json") | {"beams": self.probing_for().budget}
+        data = self.model_dump(mode="json", include=self._keys_in_effect())
+        shared = _resolved_probing(self.probing_for())
         entries = zip(data["controllers"], self.labels(), self.controllers, strict=True)
         for entry, label, controller in entries:
-            probing = self.probing_for(controller)
-            own = probing.model_dump(mode="json") | {"beams": probing.budget}
-            differing = {key: value for key, value in own.items() if shared.get(key, ...) != value}
-            entry |= {**entry.pop("options", {}), "probing": differing}
+            own = _resolved_probing(self.probing_for(controller))
+            entry |= entry.pop("options", {})
+            entry["probing"] = {
+                key: value
+                for key, value in own.items()
+                if key not in shared or shared[key] != value
+            }
             entry["name"] = controller.origin
             entry["label"] = controller.label or (None if label == entry["name"] else label)
         return data | {"probing": shared}
 
 
+def _resolved_probing(probing: Probing) -> dict[str, Any]:
+    return probing.model_dump(mode="json") | {"beams": probing.budget}
+
+
 def check_size(info: SourceInfo) -> None:
-    """Refuse a world that would take days to play."""
+    """Refuse a source that would take days to simulate."""
     levels = info.episodes * info.users * info.samples * info.layout.count
     if levels > MAX_LEVELS or info.samples > MAX_ROUNDS:
         raise InputError(
@@ -128,10 +147,3 @@ def check_size(info: SourceInfo) -> None:
             f"{info.layout.count} beams is past the limits of {MAX_LEVELS:.0e} levels and "
             f"{MAX_ROUNDS:.0e} samples; shorten the run"
         )
-
-
-def check_world_keys(overrides: Mapping[str, Any]) -> None:
-    """Refuse an override that cannot change the world, where nothing but the world is wanted."""
-    for key in dotted(overrides):
-        if normalised(key.partition(".")[0]) not in {"channel", *World.model_fields}:
-            raise InputError(f"'{key}' has no effect on an export, which is not probed; remove it")

@@ -1,5 +1,6 @@
 """A scenario in the forms that a result file keeps, from which it can be run again."""
 
+import json
 import os
 import shlex
 from collections.abc import Mapping
@@ -10,8 +11,17 @@ import numpy as np
 
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.plugins import PluginSettings, is_built_in, source_of
-from beamsim.overrides import toml_value
+from beamsim.scenario.settings import Scenario
 from beamsim.settings import Settings
+from beamsim.toml_text import toml_value
+
+
+def scenario_attributes(scenario: Scenario) -> dict[str, str]:
+    """The HDF5 attributes in which a result keeps its scenario."""
+    return {
+        "scenario": json.dumps(scenario.resolved(), default=repr),
+        "controller_flags": controller_flags(scenario.controllers),
+    }
 
 
 def portable(value: Any, folder: Path, files: list[Path]) -> Any:

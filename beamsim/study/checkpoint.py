@@ -1,6 +1,5 @@
 """The finished tasks of a study, kept beside its file so that a killed study resumes."""
 
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -8,24 +7,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
-import numpy as np
 
-from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files.scratch import clear_abandoned, locked
 from beamsim.files.writing import atomic_output
 from beamsim.parallel.code import digest
-from beamsim.results.scorer import Histogram, Totals
+from beamsim.results.scorer import Totals
 from beamsim.study.fingerprint import file_digest
+from beamsim.study.totals_file import load_totals, save_totals
 
-_TABLES, _HISTOGRAMS = ("sums", "by_user", "curves"), ("snr", "loss")
 _MANIFEST = "study.json"
 _LOCK = "lock"
 _TASK_FILE = re.compile(r".+-[0-9a-f]{16}\.(npz|h5)")
 
 
 class AlreadyRunningError(InputError):
-    """Another job holds the journal."""
+    """Another job holds the checkpoint."""
 
 
 class ChangedError(InputError):
@@ -40,8 +37,8 @@ class ChangedError(InputError):
         )
 
 
-class Journal:
-    """A folder of results by name. Each appears whole or not at all, and none holds code.
+class Checkpoint:
+    """A folder with the result of each finished task, which appears whole or not at all.
 
     File names carry the study's digest. On a disk whose locks hold on one machine only, two studies
     can share the folder, and must never read each other's results.
@@ -50,7 +47,7 @@ class Journal:
     def __init__(self, folder: Path, digests: dict[str, str], workers: int) -> None:
         self.folder = folder
         self.digests = digests
-        self.workers = workers  # that the tasks were first cut for
+        self.workers = workers  # at the first start, which fixes how jobs are cut into tasks
         self.files: dict[str, str] = {}  # the digest of each file that the results depend on
 
     @property
@@ -97,69 +94,41 @@ class Journal:
         return self.folder / f"{name}-{self.tag}.npz"
 
     def __contains__(self, name: str) -> bool:
+        """Whether a task is finished."""
         return self._path(name).exists()
 
-    def __len__(self) -> int:
+    def count_finished(self) -> int:
+        """The number of finished tasks in the folder."""
         return sum(path.suffix == ".npz" for path in _task_files(self.folder))
 
-    def log(self, name: str) -> Path:
+    def log_path(self, name: str) -> Path:
         """Where the full log of a task goes."""
         return self._path(name).with_suffix(".h5")
 
     def save(self, name: str, totals: list[Totals]) -> None:
-        """Keep a task's totals, as one array and its index."""
-        arrays = [
-            {
-                **{f"{t}/{key}": a for t in _TABLES for key, a in getattr(each, t).items()},
-                **{f"{h}/{k}": a for h in _HISTOGRAMS for k, a in vars(getattr(each, h)).items()},
-                "time/checkpoint_s": each.checkpoint_s,
-                "beams/ever_best": each.ever_best,
-            }
-            for each in totals
-        ]
-        index = json.dumps([{key: a.shape for key, a in each.items()} for each in arrays])
-        values = np.concatenate([a.ravel() for each in arrays for a in each.values()], dtype=float)
-        content = io.BytesIO()  # on a full disk, NumPy 2.1 would leave its archive open
-        np.savez(content, index=index, values=values)
-        with atomic_output(self._path(name)) as path:
-            path.write_bytes(content.getbuffer())
+        """Keep a task's totals."""
+        save_totals(self._path(name), totals)
 
     def load(self, name: str) -> list[Totals]:
         """What `save` kept."""
-        with np.load(self._path(name)) as file:
-            index, values = json.loads(file["index"].item()), file["values"]
-        totals = []
-        for shapes in index:
-            parts: dict[str, dict[str, Floats]] = {t: {} for t in _TABLES}
-            for path, shape in shapes.items():
-                array, values = np.split(values, [np.prod(shape)])
-                table, key = path.split("/")
-                parts.setdefault(table, {})[key] = array.reshape(shape)
-            snr, loss = (
-                Histogram(parts[h]["level_db"], parts[h]["count"].astype(int)) for h in _HISTOGRAMS
-            )
-            sums, by_user, curves = (parts[table] for table in _TABLES)
-            checkpoint_s = parts["time"]["checkpoint_s"]
-            ever_best = parts["beams"]["ever_best"].astype(bool)
-            totals.append(Totals(sums, by_user, curves, checkpoint_s, snr, loss, ever_best))
-        return totals
+        return load_totals(self._path(name))
 
 
-def journal_folder(study: Path) -> Path:
+def checkpoint_folder(study: Path) -> Path:
     """Where an unfinished study is kept."""
     return study.with_name(f"{study.name}.unfinished")
 
 
 @contextmanager
-def open_journal(
+def open_checkpoint(
     study: Path, digests: dict[str, str], workers: int, *, force: bool, inputs: Iterable[Path] = ()
-) -> Iterator[Journal]:
-    """The journal of this very study, which is removed once the block ends well.
+) -> Iterator[Checkpoint]:
+    """The checkpoint of this very study, which is removed once the block ends well.
 
     `digests` names each thing that must not have changed, besides the files in `inputs`. With
     `force`, a change starts afresh.
     """
-    folder = journal_folder(study).absolute()
+    folder = checkpoint_folder(study).absolute()
     folder.mkdir(exist_ok=True)
     names = {path.name for path in folder.iterdir()}
     if names and not names & {_LOCK, _MANIFEST}:
@@ -173,22 +142,22 @@ def open_journal(
                 f"a study is already running in {folder}; choose another output"
             ) from None
         clear_abandoned(folder)
-        journal = Journal(folder, digests, workers)
+        checkpoint = Checkpoint(folder, digests, workers)
         try:
-            if not (journal and _resumes(journal, force)):
-                journal.restart(inputs)
-            yield journal
+            if not (checkpoint.count_finished() and _resumes(checkpoint, force)):
+                checkpoint.restart(inputs)
+            yield checkpoint
             _remove_tasks(folder)
         finally:
-            if not journal:
+            if not checkpoint.count_finished():
                 _remove_tasks(folder)
                 clear_abandoned(folder)
                 (folder / _MANIFEST).unlink(missing_ok=True)
 
 
-def _resumes(journal: Journal, force: bool) -> bool:
+def _resumes(checkpoint: Checkpoint, force: bool) -> bool:
     try:
-        journal.resume()
+        checkpoint.resume()
     except ChangedError:
         if not force:
             raise

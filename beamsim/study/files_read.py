@@ -1,4 +1,4 @@
-"""Finds the files that a user's controller reads as it plays, such as its weights.
+"""Finds the files that a user's controller reads as it runs, such as its weights.
 
 Python's audit events show what Python code opens, NumPy's and PyTorch's loaders included. They do
 not show what a compiled library such as HDF5 opens by itself.
@@ -13,7 +13,7 @@ from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
-from beamsim.parallel.code import is_users
+from beamsim.parallel.code import is_users_file
 
 _opened: ContextVar[set[tuple[str, bool]] | None] = ContextVar("opened", default=None)
 _SYSTEM = ("/proc/", "/sys/", "/dev/")
@@ -44,7 +44,7 @@ def with_files_read(function: Callable[..., Any], *arguments: Any) -> tuple[Any,
         _opened.reset(token)
     read = {_source(name) for name, _ in opened if (name, True) not in opened}
     kept = (name for name in read if not name.startswith(_SYSTEM) and not name.endswith(_COMPILED))
-    return value, sorted(filter(is_users, map(Path, kept)))
+    return value, sorted(filter(is_users_file, map(Path, kept)))
 
 
 def _source(name: str) -> str:

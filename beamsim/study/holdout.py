@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from beamsim.channel.ray_traced import RayTracedSource
 from beamsim.errors import InputError
 from beamsim.scenario.settings import Scenario
 from beamsim.source import Block, Source, SourceInfo
+from beamsim.traces.playback import TraceSource
 
 SEED_OFFSET = 2**40
 
@@ -33,34 +35,67 @@ class Excerpt:
             start += len(block.time_s)
 
 
-def split(scenario: Scenario, source: Source, count: int | None) -> tuple[Source, Source, int, str]:
-    """The source to report on, the source and seed to tune on, and the latter in words.
+@dataclass(frozen=True)
+class DataSplit:
+    """The data that a study reports on, and the data that it tunes on."""
 
-    A model is drawn afresh from another seed. A recording gives up `count` of its episodes or,
-    if it has one, its first `count` passes, so that the past tunes and the future tests.
+    reported: Source
+    tuning: Source
+    tuning_seed: int
+    tuned_on: str  # the tuning data in words, for the records
+
+
+def no_holdout(scenario: Scenario) -> DataSplit:
+    """The same data for both uses."""
+    source = scenario.open()
+    return DataSplit(source, source, scenario.seed, "the very data that is reported")
+
+
+def hold_out(scenario: Scenario, count: int | None) -> DataSplit:
+    """Separate data for each use, with `count` episodes or passes to tune on.
+
+    A model is drawn afresh from another seed. A recording gives up its last episodes or, if it has
+    only one, its first passes, so that the past tunes and the future tests.
     """
-    info, seed = source.info, scenario.seed + SEED_OFFSET
-    clock = getattr(source, "clock", None)
-    if clock is None:
-        fresh = scenario.model_copy(update={"seed": seed} | ({"episodes": count} if count else {}))
-        tuning = fresh.open()
-        return source, tuning, seed, f"{tuning.info.episodes} episodes from another seed"
-    starts = clock.starts[clock.starts < info.samples]
-    units, what = (info.episodes, "episodes") if info.episodes > 1 else (len(starts), "passes")
-    if units < 2:
+    source = scenario.open()
+    seed = scenario.seed + SEED_OFFSET
+    if not isinstance(source, TraceSource | RayTracedSource):
+        changes = {"seed": seed}
+        if count:
+            changes["episodes"] = count
+        tuning = scenario.model_copy(update=changes).open()
+        return DataSplit(source, tuning, seed, f"{tuning.info.episodes} episodes from another seed")
+
+    episodes = range(source.info.episodes)
+    samples = range(source.info.samples)
+    if len(episodes) > 1:
+        count = _tuning_count(count, len(episodes), "episodes")
+        return DataSplit(
+            reported=Excerpt(source, episodes[:-count], samples),
+            tuning=Excerpt(source, episodes[-count:], samples),
+            tuning_seed=seed,
+            tuned_on=f"the last {count} of the {len(episodes)} episodes",
+        )
+    pass_starts = [start for start in source.time_axis.starts.tolist() if start in samples]
+    count = _tuning_count(count, len(pass_starts), "passes")
+    return DataSplit(
+        reported=Excerpt(source, episodes, samples[pass_starts[count] :]),
+        tuning=Excerpt(source, episodes, samples[: pass_starts[count]]),
+        tuning_seed=seed,
+        tuned_on=f"the first {count} of the {len(pass_starts)} passes",
+    )
+
+
+def _tuning_count(asked: int | None, available: int, units: str) -> int:
+    """How many of a recording's episodes or passes to tune on: by default, half."""
+    if available < 2:
         raise InputError(
             "the trace is one pass, so nothing can be kept apart for tuning; mark its passes with "
             "channel.passes, or tune on the reported data with --no-holdout"
         )
-    count = count or units // 2
-    if count >= units:
+    count = asked or available // 2
+    if count >= available:
         raise InputError(
-            f"the trace has {units} {what}, so tuning on {count} leaves none to report"
+            f"the trace has {available} {units}, so tuning on {count} leaves none to report"
         )
-    episodes, samples = range(info.episodes), range(info.samples)
-    if what == "episodes":
-        parts = (episodes[:-count], samples), (episodes[-count:], samples)
-    else:
-        parts = (episodes, samples[starts[count] :]), (episodes, samples[: starts[count]])
-    about = f"the {'last' if what == 'episodes' else 'first'} {count} of the {units} {what}"
-    return Excerpt(source, *parts[0]), Excerpt(source, *parts[1]), seed, about
+    return count

@@ -28,7 +28,7 @@ def run_in_workers(
         return job.run(sink)
     by_batch = []
     with scratch_folder(spool or Path()) if sink else nullcontext() as folder:
-        paths = {str(group): folder and folder / str(group.start) for group in groups}
+        paths = {str(group): folder / str(group.start) if folder else None for group in groups}
         tasks = {str(group): (group, paths[str(group)]) for group in groups}
         results = in_processes(partial(_play, job), tasks, min(workers, len(groups)), ordered=True)
         with closing(results):

@@ -1,10 +1,6 @@
 """Cuts a study's jobs into tasks that can be run anywhere, in any order, and kept."""
 
 import math
-import pickle
-import tempfile
-import threading
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -17,91 +13,83 @@ import numpy as np
 from beamsim.parallel.pool import Pool, Results, Tasks
 from beamsim.progress import progress_bar
 from beamsim.results.scorer import Totals
-from beamsim.simulation.job import Job, batches
-from beamsim.source import Block, Source, SourceInfo
-from beamsim.study.checkpoint import ChangedError, Journal
+from beamsim.scenario.user_controllers import user_classes
+from beamsim.simulation.job import Job, batches, join_batches
+from beamsim.study.checkpoint import ChangedError, Checkpoint
 from beamsim.study.files_read import with_files_read
-from beamsim.study.fingerprint import policies
+from beamsim.study.source_cache import MAX_CACHE_BYTES, CachedSource, clear_cache, episode_bytes
 
-TASK_PLANS = 12
-SPOOL_BYTES = 2**31
-
-_spooled = threading.local()
+PLANS_PER_TASK = 12
 
 
 @dataclass(frozen=True)
-class Spooled:
-    """A source that a worker computes once, and reads back from a scratch file for later tasks."""
+class _SplitJob:
+    """A job's plans in parts, and its episodes in batches. Each pair of the two is a task."""
 
-    source: Source
-    token: str
+    name: str
+    parts: list[Job]
+    batches: list[range]
 
-    @property
-    def info(self) -> SourceInfo:
-        return self.source.info
+    def task_name(self, part: int, episodes: range) -> str:
+        return f"{self.name}-{part}-{episodes.start}"
 
-    def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
-        key = (self.token, episodes, block_samples)
-        if getattr(_spooled, "key", None) != key:
-            _drop_spool()
-            _spooled.file = tempfile.TemporaryFile()  # noqa: SIM115 (it outlives this task)
-            for block in self.source.blocks(episodes, block_samples):
-                pickle.dump(block, _spooled.file, protocol=5)
-                yield block
-            _spooled.key = key
-        else:
-            _spooled.file.seek(0)
-            while _spooled.file.peek(1):
-                yield pickle.load(_spooled.file)  # this thread's own nameless file
+    def tasks(self) -> dict[str, tuple[Job, range]]:
+        """The longest go first, so that the workers finish together."""
+        longest_first = sorted(enumerate(self.parts), key=lambda each: -_rough_cost(each[1]))
+        return {
+            self.task_name(number, episodes): (part, episodes)
+            for episodes in self.batches
+            for number, part in longest_first
+        }
 
 
-def _drop_spool() -> None:
-    if hasattr(_spooled, "file"):
-        _spooled.file.close()
-    vars(_spooled).clear()
+def _split(name: str, job: Job, workers: int) -> _SplitJob:
+    """Cut a job up for this many workers.
 
-
-def cut(job: Job, workers: int) -> tuple[list[Job], list[range]]:
-    """A job's plans in groups, and its episodes in batches: each pairing is a task.
-
-    Many plans are grouped, since a group keeps whole batches, which run fastest, and ends soon
-    enough to be a checkpoint. Few plans stay together, and the workers share the episodes.
+    Few plans stay together, and the workers share the episodes. Many plans are cut into parts
+    instead: large batches of episodes run fastest, and a part ends soon enough that a kill loses
+    little. The parts then share a cached channel.
     """
-    info, count = job.source.info, len(job.plans)
-    episode_bytes = 8 * info.users * info.samples * (info.layout.count + 6)
-    many = count > TASK_PLANS * (2 * workers if workers > 1 else 1) and episode_bytes <= SPOOL_BYTES
-    groups = math.ceil(count / TASK_PLANS) if many else 1
-    spools = math.ceil(info.episodes / (SPOOL_BYTES // episode_bytes)) if many else 1
-    episodes = batches(info, max(math.ceil(workers / groups), spools))
-    size = math.ceil(count / max(groups, math.ceil(workers / len(episodes))))
-    source = Spooled(job.source, uuid.uuid4().hex) if many else job.source
-    plans = (job.plans[start : start + size] for start in range(0, count, size))
-    return [replace(job, source=source, plans=group) for group in plans], episodes
+    info = job.source.info
+    plans = len(job.plans)
+    most_together = PLANS_PER_TASK if workers == 1 else 2 * workers * PLANS_PER_TASK
+    cached_episodes = MAX_CACHE_BYTES // episode_bytes(info)
+    if plans > most_together and cached_episodes:
+        job = replace(job, source=CachedSource(job.source))
+        part_count = math.ceil(plans / PLANS_PER_TASK)
+        least_batches = math.ceil(info.episodes / cached_episodes)
+    else:
+        part_count = 1
+        least_batches = 1
+    episodes = batches(info, max(math.ceil(workers / part_count), least_batches))
+    part_count = max(part_count, math.ceil(workers / len(episodes)))
+    size = math.ceil(plans / part_count)
+    parts = [replace(job, plans=job.plans[start : start + size]) for start in range(0, plans, size)]
+    return _SplitJob(name, parts, episodes)
 
 
-def _work(job: Job) -> int:
-    """A rough cost. The longest tasks go first, so that the workers finish together."""
+def _rough_cost(job: Job) -> int:
     return sum(plan.rounds * (8 + plan.budget) for plan in job.plans)
 
 
-def _users_plans(job: Job) -> list[int]:
-    """The places of the plans that run a user's code."""
-    return [place for place, plan in enumerate(job.plans) if policies([plan.controller])]
+def _user_plan_numbers(job: Job) -> list[int]:
+    """The numbers of the plans that run a user's code."""
+    return [number for number, plan in enumerate(job.plans) if user_classes([plan.controller])]
 
 
-def _changed(job: Job, episodes: range, kept: list[Totals]) -> str | None:
-    """The label of a controller that no longer gives the totals that were kept, if there is one."""
+def _changed_controller(job: Job, episodes: range, saved: list[Totals]) -> str | None:
+    """The label of a controller that no longer gives the totals that were saved, if any."""
     # One episode mostly settles it. But a class may wrongly depend on its batch, and be unchanged.
-    for played in (episodes[:1], episodes):
-        outcomes = zip(job.plans, job.play(played), kept, strict=True)
-        labels = [plan.label for plan, now, then in outcomes if not _starts(now, then)]
+    for replayed in (episodes[:1], episodes):
+        outcomes = zip(job.plans, job.play(replayed), saved, strict=True)
+        labels = [plan.label for plan, now, then in outcomes if not _is_prefix(now, then)]
         if not labels:
             return None
     return labels[0]
 
 
-def _starts(now: Totals, then: Totals) -> bool:
-    """Whether the totals of some episodes are the first of those of a batch."""
+def _is_prefix(now: Totals, then: Totals) -> bool:
+    """Whether the episodes of `now` have the totals of the first episodes of `then`."""
     tables = ((now.sums, then.sums), (now.by_user, then.by_user), (now.curves, then.curves))
     return all(
         np.array_equal(values, whole[name][: len(values)], equal_nan=True)
@@ -111,54 +99,51 @@ def _starts(now: Totals, then: Totals) -> bool:
 
 
 @dataclass(frozen=True)
-class Player:
-    """Runs whatever the journal lacks."""
+class TaskRunner:
+    """Runs, on a pool of workers, the tasks that the checkpoint does not hold yet."""
 
     pool: Pool
-    journal: Journal
+    checkpoint: Checkpoint
     progress: bool
 
-    def play(self, stage: str, jobs: list[Job]) -> Iterator[Totals]:
-        """Every plan's totals, job after job. `stage` names these jobs within the study."""
-        share = math.ceil(self.journal.workers / max(len(jobs), 1))
-        cuts = [cut(job, share) for job in jobs]
+    def run_jobs(self, stage: str, jobs: list[Job]) -> Iterator[Totals]:
+        """Run jobs to their end, and then give every plan's totals, job after job.
 
-        def name(job: int, group: int, episodes: range) -> str:
-            return f"{stage}-{job}-{group}-{episodes.start}"
-
-        tasks = {
-            name(job, number, batch): (group, batch)
-            for job, (groups, episodes) in enumerate(cuts)
-            for batch in episodes
-            for number, group in sorted(enumerate(groups), key=lambda each: -_work(each[1]))
-        }
+        `stage` names these jobs within the study. Totals are read from disk as they are wanted.
+        """
+        workers_each = math.ceil(self.checkpoint.workers / max(len(jobs), 1))
+        splits = [_split(f"{stage}-{number}", job, workers_each) for number, job in enumerate(jobs)]
+        tasks = {name: task for split in splits for name, task in split.tasks().items()}
         self.recheck(tasks)
-        self.finish(stage, Job.play, tasks, self.journal.save)
-        for job, (groups, episodes) in enumerate(cuts):
-            for number in range(len(groups)):
-                parts = (self.journal.load(name(job, number, batch)) for batch in episodes)
-                yield from (Totals.join(list(each)) for each in zip(*parts, strict=True))
+        self.run_unfinished(stage, Job.play, tasks, self.checkpoint.save)
+        return self._saved_totals(splits)
+
+    def _saved_totals(self, splits: list[_SplitJob]) -> Iterator[Totals]:
+        for split in splits:
+            for part in range(len(split.parts)):
+                names = [split.task_name(part, episodes) for episodes in split.batches]
+                yield from join_batches([self.checkpoint.load(name) for name in names])
 
     def recheck(self, tasks: dict[str, tuple[Job, range]]) -> None:
-        """Play users' controllers again in each finished task, and refuse any that has changed.
+        """Simulate users' controllers again in each finished task, and refuse any that has changed.
 
         No hash can cover all that their code might depend on.
         """
         checks: Tasks = {}
         for name, (job, episodes) in tasks.items():
-            if name in self.journal and (places := _users_plans(job)):
-                kept = self.journal.load(name)
-                own = replace(job, plans=[job.plans[place] for place in places])
-                checks[name] = (own, episodes, [kept[place] for place in places])
+            if name in self.checkpoint and (numbers := _user_plan_numbers(job)):
+                saved = self.checkpoint.load(name)
+                users_job = replace(job, plans=[job.plans[number] for number in numbers])
+                checks[name] = (users_job, episodes, [saved[number] for number in numbers])
         if not checks:
             return
-        with closing(self._map("rechecking", _changed, checks, done=0)) as results:
+        with closing(self._map("rechecking", _changed_controller, checks, done=0)) as results:
             label = next((label for _, label in results if label), None)
         if label:
             what = f"{label} does not repeat its results: it is unseeded, or has changed"
-            raise ChangedError.of(what, self.journal.folder)
+            raise ChangedError.of(what, self.checkpoint.folder)
 
-    def finish(
+    def run_unfinished(
         self,
         stage: str,
         function: Callable[..., Any],
@@ -169,15 +154,16 @@ class Player:
 
         The first argument is the task's job.
         """
-        left = {name: arguments for name, arguments in tasks.items() if name not in self.journal}
-        watched = self.pool.shares_disk and any(_users_plans(task[0]) for task in left.values())
-        if watched:
+        left = {name: arguments for name, arguments in tasks.items() if name not in self.checkpoint}
+        has_users_code = any(_user_plan_numbers(job) for job, *_ in left.values())
+        watch_files = has_users_code and self.pool.shares_disk
+        if watch_files:
             function = partial(with_files_read, function)
         with closing(self._map(stage, function, left, done=len(tasks) - len(left))) as results:
             for name, value in results:
-                if watched:
+                if watch_files:
                     value, files = value
-                    self.journal.depend_on(filter(Path.is_file, files))
+                    self.checkpoint.depend_on(filter(Path.is_file, files))
                 keep(name, value)
 
     def _map(self, stage: str, function: Callable[..., Any], tasks: Tasks, done: int) -> Results:
@@ -192,4 +178,4 @@ class Player:
                     yield result
                     advance(1)
             finally:
-                _drop_spool()
+                clear_cache()

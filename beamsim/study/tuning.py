@@ -1,8 +1,6 @@
-"""Tunes every controller at every point with the same budget, a wave of trials at a time."""
+"""Tunes every controller at every point of a sweep, with the same budget of trials."""
 
-import itertools
 import math
-from dataclasses import replace
 
 from pydantic import ValidationError
 
@@ -16,19 +14,24 @@ from beamsim.results.scorer import Totals
 from beamsim.scenario.settings import Scenario, parse_entry
 from beamsim.settings import normalised
 from beamsim.source import SourceInfo
-from beamsim.study.grid import Design, SweepSettings, World, identity
-from beamsim.study.parameter_search import Interval, Keys, Search, check_ranges
-from beamsim.study.tasks import Player
+from beamsim.study.grid import PointGroup, SweepGrid, plan_key
+from beamsim.study.parameter_ranges import Interval, Keys, check_ranges
+from beamsim.study.parameter_search import ParameterSearch
+from beamsim.study.settings import SweepSettings
+from beamsim.study.tasks import TaskRunner
+
+# A result of version 0.1 lists every key of a controller but these.
+_SERVING_KEYS = ServingSettings.model_fields.keys() - ControllerSettings.model_fields.keys()
 
 
-def _fixed(controller: ControllerSettings) -> set[str]:
-    """The keys that the user gave. A stored run lists every key, so there only changes count."""
-    given, fields = controller.given(), type(controller).model_fields
-    serving_keys = ServingSettings.model_fields.keys() - ControllerSettings.model_fields.keys()
-    always_stored = set(fields) - serving_keys  # version 0.1 stored none of them
-    if controller.model_fields_set >= always_stored and not isinstance(controller, PluginSettings):
-        given = {key: value for key, value in given.items() if value != fields[key].default}
-    return {normalised(k) for k, value in (given | controller.probing).items() if value is not None}
+def _fixed_keys(controller: ControllerSettings) -> set[str]:
+    """The keys that the user set, which tuning leaves alone."""
+    given = controller.given()
+    if not isinstance(controller, PluginSettings):
+        chosen = controller.chosen_keys(may_lack=_SERVING_KEYS)
+        given = {key: value for key, value in given.items() if key in chosen}
+    given = given | controller.probing
+    return {normalised(key) for key, value in given.items() if value is not None}
 
 
 def _limits(controller: ControllerSettings) -> dict[str, Interval]:
@@ -43,7 +46,9 @@ def _limits(controller: ControllerSettings) -> dict[str, Interval]:
             for kind in ("ge", "gt", "le")
             if hasattr(rule, kind)
         }
-        limits[key] = (stated.get("ge", stated.get("gt", -math.inf)), stated.get("le", math.inf))
+        least = stated.get("ge", stated.get("gt", -math.inf))
+        most = stated.get("le", math.inf)
+        limits[key] = (least, most)
     return limits
 
 
@@ -51,27 +56,32 @@ class Tuner:
     """The search for one controller's keys under one point's probing."""
 
     def __init__(
-        self, plan: Plan, scenario: Scenario, world: World, settings: SweepSettings
+        self, plan: Plan, scenario: Scenario, group: PointGroup, settings: SweepSettings
     ) -> None:
-        self.untuned, self.scenario, self.world, self.settings = plan, scenario, world, settings
+        self.untuned = plan
+        self.scenario = scenario
+        self.data = group.data
+        self.settings = settings
         self.has_users = True  # in the tuning data
         self.sign = 1 if settings.metric in LOWER_IS_BETTER else -1
-        ranges, fixed = plan.controller.ranges(plan.setup(range(1))), _fixed(plan.controller)
+        ranges = plan.controller.ranges(plan.setup(range(1)))
+        fixed = _fixed_keys(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
         free = plan.controller.in_effect(free)
         check_ranges(free, plan.label)
-        self.search = Search(
+        self.search = ParameterSearch(
             free,
-            settings.tune,
-            settings.search,
-            world.tuning_seed,
-            _limits(plan.controller),
-            plan.controller.in_effect,
+            trials=settings.tune,
+            method=settings.search,
+            seed=self.data.tuning_seed,
+            limits=_limits(plan.controller),
+            in_effect=plan.controller.in_effect,
         )
 
     def _plan(self, keys: Keys, info: SourceInfo, seed: int) -> Plan:
         controller = self.untuned.controller
-        controller = parse_entry(controller.entry() | keys) if keys else controller
+        if keys:
+            controller = parse_entry(controller.entry() | keys)
         return Plan(
             self.untuned.label, controller, self.scenario.probing_for(controller), info, seed
         )
@@ -79,7 +89,7 @@ class Tuner:
     def trial(self, keys: Keys) -> Plan | None:
         """The plan that tries these keys on the tuning data, or None if they are refused."""
         try:
-            plan = self._plan(keys, self.world.tuning.source.info, self.world.tuning_seed)
+            plan = self._plan(keys, self.data.tuning.info, self.data.tuning_seed)
             if not isinstance(plan.controller, PluginSettings):  # whose faults the engine reports
                 plan.controller.build(plan.setup(range(1)))
         except (InputError, ValidationError):
@@ -87,7 +97,7 @@ class Tuner:
         return plan
 
     def cost(self, totals: Totals, plan: Plan) -> float:
-        """The figure to be lowered."""
+        """The metric, with its sign set so that less is better."""
         self.has_users = bool(totals.sums["samples"].any())
         if not self.has_users:
             return math.inf
@@ -107,51 +117,60 @@ class Tuner:
             "tuned": self.search.best,
             "tuned_on_edge": list(self.search.on_edge()),
             "trials": len(self.search.tried),
-            "tuned_on": self.world.tuned_on + ("" if self.has_users else " that had no user"),
+            "tuned_on": self.data.tuned_on + ("" if self.has_users else " that had no user"),
             "held_out": self.settings.holdout,
         }
 
     def history(self) -> list[Record]:
-        """Each trial's keys, and its figure on the tuning data."""
+        """Each trial's keys, and its metric on the tuning data."""
         return [
             {"keys": keys, self.settings.metric: self.sign * cost if cost < math.inf else None}
             for keys, cost in self.search.tried
         ]
 
 
-def tune_all(design: Design, player: Player) -> dict[Plan, Tuner]:
+def tune_all(grid: SweepGrid, runner: TaskRunner) -> dict[Plan, Tuner]:
     """The finished tuner of every plan. Plans that are alike share one."""
-    shared: list[dict[str, Tuner]] = [{} for _ in design.worlds]
     tuners = {}
-    for world, known in zip(design.worlds, shared, strict=True):
-        for point in world.points:
+    by_group = []
+    for group in grid.groups:
+        distinct: dict[str, Tuner] = {}
+        for point in group.points:
             for plan in point.plans:
-                if (key := identity(plan)) not in known:
-                    known[key] = Tuner(plan, point.scenario, world, design.settings)
-                tuners[plan] = known[key]
-    for number in itertools.count(1):
-        if not _wave(f"tuning-wave-{number}", [list(known.values()) for known in shared], player):
-            break
+                key = plan_key(plan)
+                if key not in distinct:
+                    distinct[key] = Tuner(plan, point.scenario, group, grid.settings)
+                tuners[plan] = distinct[key]
+        by_group.append((group, list(distinct.values())))
+    step = 1
+    while _run_next_trials(f"tuning-step-{step}", by_group, runner):
+        step += 1
     for tuner in tuners.values():
-        tried = tuner.search.tried[1:]
-        if tuner.has_users and tried and all(cost == math.inf for _, cost in tried):
-            raise InputError(
-                f"{tuner.untuned.label} refused every trial, as {tried[0][0]}; check its ranges"
-            )
+        _check_some_trial_ran(tuner)
     return tuners
 
 
-def _wave(stage: str, by_world: list[list[Tuner]], player: Player) -> bool:
+def _run_next_trials(
+    stage: str, by_group: list[tuple[PointGroup, list[Tuner]]], runner: TaskRunner
+) -> bool:
     """Run every tuner's next trials, and say whether there were any."""
-    waves = {tuner: tuner.search.ask() for tuners in by_world for tuner in tuners}
-    trials = {tuner: list(map(tuner.trial, wave)) for tuner, wave in waves.items()}
-    jobs = [
-        replace(tuners[0].world.tuning, plans=plans)
-        for tuners in by_world
-        if (plans := [plan for tuner in tuners for plan in trials[tuner] if plan])
-    ]
-    totals = player.play(stage, jobs)
-    for tuner, plans_tried in trials.items():
-        costs = [tuner.cost(next(totals), plan) if plan else math.inf for plan in plans_tried]
-        tuner.search.tell(waves[tuner], costs)
-    return any(waves.values())
+    proposed = {tuner: tuner.search.ask() for _, tuners in by_group for tuner in tuners}
+    trial_plans = {tuner: list(map(tuner.trial, trials)) for tuner, trials in proposed.items()}
+    jobs = []
+    for group, tuners in by_group:
+        plans = [plan for tuner in tuners for plan in trial_plans[tuner] if plan]
+        if plans:
+            jobs.append(group.tuning_job(plans))
+    totals = runner.run_jobs(stage, jobs) if jobs else iter(())
+    for tuner, own_plans in trial_plans.items():
+        costs = [tuner.cost(next(totals), plan) if plan else math.inf for plan in own_plans]
+        tuner.search.tell(proposed[tuner], costs)
+    return any(proposed.values())
+
+
+def _check_some_trial_ran(tuner: Tuner) -> None:
+    searched = tuner.search.tried[1:]  # the first is the defaults
+    if tuner.has_users and searched and all(trial.cost == math.inf for trial in searched):
+        raise InputError(
+            f"{tuner.untuned.label} refused every trial, as {searched[0].keys}; check its ranges"
+        )

@@ -14,7 +14,7 @@ import beamsim
 from beamsim import InputError
 from beamsim.parallel.local import LocalPool
 from beamsim.simulation.job import Job
-from beamsim.study.checkpoint import Journal, open_journal
+from beamsim.study.checkpoint import Checkpoint, open_checkpoint
 from beamsim.study.fingerprint import code_digest
 
 QUIET = {"plot": False, "progress": False}
@@ -81,7 +81,9 @@ def test_a_killed_study_resumes_and_refuses_any_change(
         study(output="out.h5")
     Path("trace.h5").write_bytes(content)
     with monkeypatch.context() as patch:  # which would propose other trials than those kept
-        patch.setattr("beamsim.api.sweep.version", lambda n: version(n) + "1" * (n == "optuna"))
+        patch.setattr(
+            "beamsim.study.fingerprint.version", lambda n: version(n) + "1" * (n == "optuna")
+        )
         with pytest.raises(InputError, match="the version of optuna has changed"):
             study(output="out.h5")
     assert parts == {path: path.read_bytes() for path in parts}
@@ -143,18 +145,18 @@ def test_an_interrupted_study_starts_afresh_only_by_force(study, die, same_numbe
 
 
 def test_two_studies_cannot_share_an_output(study, cli):
-    with open_journal(Path("out.h5"), {}, 1, force=False):
+    with open_checkpoint(Path("out.h5"), {}, 1, force=False):
         done = cli("sweep", "s.toml", "-o", "out.h5", "--force")
         assert (done.returncode, "already running" in done.stderr) == (2, True)
 
 
 def test_without_locks_two_studies_never_read_each_others_tasks(small):
     totals = Job.of(beamsim.load_scenario(small)).run()
-    first, second = (Journal(Path(), {"the scenario": name}, 1) for name in "ab")
+    first, second = (Checkpoint(Path(), {"the scenario": name}, 1) for name in "ab")
     first.save("task", totals)
     assert "task" in first
     assert "task" not in second
-    assert first.log("task") != second.log("task")
+    assert first.log_path("task") != second.log_path("task")
 
 
 def test_workers_are_processes_with_writable_arrays_whatever_joblib_is_set_to():

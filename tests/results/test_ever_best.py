@@ -6,7 +6,7 @@ import pytest
 import beamsim
 from beamsim.results.records import summarise
 from beamsim.simulation.job import Job
-from beamsim.study.checkpoint import Journal
+from beamsim.study.checkpoint import Checkpoint
 
 
 def best_in_turn(*episodes):
@@ -27,10 +27,10 @@ def test_beams_are_counted_once_over_all_episodes_after_the_warm_up(play):
 def test_the_count_survives_blocks_batches_and_the_journal(play, block_samples):
     result = play(best_in_turn([0, 0, 1, 1], [1, 1, 2, 5]), "random")
     job = Job.of(beamsim.load_scenario(result), block_samples)
-    journal = Journal(Path(), {}, 1)
+    checkpoint = Checkpoint(Path(), {}, 1)
     for episode in range(2):
-        journal.save(str(episode), job.play(range(episode, episode + 1)))
-    first, second = (journal.load(str(episode))[0] for episode in range(2))
+        checkpoint.save(str(episode), job.play(range(episode, episode + 1)))
+    first, second = (checkpoint.load(str(episode))[0] for episode in range(2))
     assert summarise(first.join([first, second]), job.plans[0])["beams_ever_best"] == 4
 
 

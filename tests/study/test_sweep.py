@@ -9,9 +9,9 @@ import beamsim
 from beamsim import InputError
 from beamsim.channel.ray_source import RaySource
 from beamsim.results.frontier import answers, frontier
-from beamsim.scenario.loading import built_in_scenarios, draft
+from beamsim.scenario.loading import built_in_scenarios, read_scenario
 from beamsim.simulation.job import Job
-from beamsim.study.grid import Design
+from beamsim.study.grid import SweepGrid
 
 QUIET = {"plot": False, "progress": False}
 TRACE = {"channel": {"kind": "trace", "path": "drive-sample"}}
@@ -149,8 +149,8 @@ def test_the_first_format_still_opens_and_a_later_one_is_refused():
 
 @pytest.mark.parametrize("name", [n for n in built_in_scenarios() if n.startswith("study-")])
 def test_each_worked_study_is_a_valid_design(name):
-    design = Design(draft(name), {}, {})
-    assert len(design.points) > 1 or design.settings.tune
+    grid = SweepGrid(read_scenario(name), {}, {})
+    assert len(grid.points) > 1 or grid.settings.tune
 
 
 def test_findings_quote_no_value_that_a_controller_did_not_use(small):

@@ -6,7 +6,8 @@ import pytest
 
 import beamsim
 from beamsim import InputError
-from beamsim.study.parameter_search import Search, grid
+from beamsim.study.parameter_ranges import grid
+from beamsim.study.parameter_search import ParameterSearch
 
 QUIET = {"plot": False, "progress": False}
 
@@ -101,10 +102,10 @@ def test_a_rate_is_raised_and_a_stored_run_keeps_its_keys_free(small):
 
 
 def test_optuna_homes_in_on_a_minimum():
-    search = Search({"x": (1e-3, 1e3), "kind": ["a", "b"]}, 40, "optuna", seed=1)
-    while wave := search.ask():
-        costs = [abs(np.log10(k["x"] / 7)) + (k["kind"] == "a") if k else 9 for k in wave]
-        search.tell(wave, costs)
+    search = ParameterSearch({"x": (1e-3, 1e3), "kind": ["a", "b"]}, 40, "optuna", seed=1)
+    while trials := search.ask():
+        costs = [abs(np.log10(k["x"] / 7)) + (k["kind"] == "a") if k else 9 for k in trials]
+        search.tell(trials, costs)
     assert len(search.tried) == 40
     assert search.best["kind"] == "b"
     assert 5 < search.best["x"] < 10
@@ -116,17 +117,19 @@ def test_optuna_homes_in_on_a_minimum():
     [((1, 3), 11), ((0.1, 1.0), 20), ((0.1, 1.0), 0.005), ((0.0, 0.3), 0.8)],
 )
 def test_a_range_grows_until_it_holds_the_optimum(method, interval, optimum):
-    search = Search({"x": interval, "y": (1.0, 2.0)}, 32, method, 1, limits={"x": (0, 100)})
-    while wave := search.ask():
-        search.tell(wave, [abs(np.log((k["x"] + 1e-9) / optimum)) if k else 99 for k in wave])
+    search = ParameterSearch(
+        {"x": interval, "y": (1.0, 2.0)}, 32, method, 1, limits={"x": (0, 100)}
+    )
+    while trials := search.ask():
+        search.tell(trials, [abs(np.log((k["x"] + 1e-9) / optimum)) if k else 99 for k in trials])
     assert len(search.tried) == 32
     assert optimum / 1.6 < search.best["x"] < optimum * 1.6
 
 
 def test_a_range_stops_at_the_limits_of_its_key():
-    search = Search({"share": (0.0, 0.3)}, 24, "optuna", 1, limits={"share": (0, 1)})
-    while wave := search.ask():
-        search.tell(wave, [-keys.get("share", 0) for keys in wave])
+    search = ParameterSearch({"share": (0.0, 0.3)}, 24, "optuna", 1, limits={"share": (0, 1)})
+    while trials := search.ask():
+        search.tell(trials, [-keys.get("share", 0) for keys in trials])
     assert search.best == {"share": 1}
     assert not search.on_edge()
 

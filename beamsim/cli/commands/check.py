@@ -1,4 +1,3 @@
-import json
 from dataclasses import asdict
 from typing import Annotated
 
@@ -6,6 +5,7 @@ import typer
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_json
 
 
 def command(
@@ -22,11 +22,12 @@ def command(
         raise beamsim.InputError("name a controller to check, such as policy.py:MyClass")
     findings = [(name, finding) for name in names for finding in beamsim.check(name)]
     if as_json:
-        print(
-            json.dumps([{"controller": name, **asdict(each)} for name, each in findings], indent=2)
-        )
+        print_json([{"controller": name, **asdict(each)} for name, each in findings])
     else:
         for name, each in findings:
-            verdict = f"FAIL  {name}: {each.check}: {each.fault}" if each.fault else ""
-            print(verdict or f"ok    {name}: {each.check}")
-    raise typer.Exit(any(each.fault for _, each in findings))
+            if each.fault:
+                print(f"FAIL  {name}: {each.check}: {each.fault}")
+            else:
+                print(f"ok    {name}: {each.check}")
+    if any(each.fault for _, each in findings):
+        raise typer.Exit(1)

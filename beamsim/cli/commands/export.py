@@ -1,5 +1,6 @@
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_written
 
 
 def command(
@@ -11,7 +12,5 @@ def command(
 ) -> None:
     """Write a scenario's channel as a trace file."""
     overrides = options.overrides(assignments)
-    print(
-        "Wrote",
-        beamsim.export(scenario, output, overrides=overrides, force=force, compress=compress),
-    )
+    path = beamsim.export(scenario, output, overrides=overrides, force=force, compress=compress)
+    print_written(path)

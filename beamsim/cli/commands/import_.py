@@ -1,8 +1,8 @@
-import json
 from typing import Any
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_json, print_written
 from beamsim.cli.trace_options import Trace, with_trace_flags
 
 
@@ -19,7 +19,7 @@ def command(
     """Convert a trace to the trace file, and show how it was read."""
     done = beamsim.import_trace(trace, output, force=force, plot=plot, compress=compress, **keys)
     if as_json:
-        print(json.dumps(done.summary, indent=2))
+        print_json(done.summary)
     else:
         print(done)
-        print("Wrote", " and ".join(map(str, filter(None, (done.path, done.figure_path)))))
+        print_written(done.path, done.figure_path)

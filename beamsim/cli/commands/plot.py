@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from beamsim.cli import options
+from beamsim.cli.printing import print_written
 from beamsim.errors import InputError
 
 
@@ -27,4 +28,4 @@ def command(
         raise InputError("a codebook is the same in every episode; leave out --episode")
     else:
         path = plot_codebook(scenario, output, overrides=overrides, force=force)
-    print("Wrote", path)
+    print_written(path)

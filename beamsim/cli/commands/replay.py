@@ -2,6 +2,7 @@ from typing import Any
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_result
 from beamsim.cli.trace_options import Trace, with_trace_flags
 
 
@@ -30,4 +31,4 @@ def command(
         compress=compress,
         **keys,
     )
-    options.show(result, as_json)
+    print_result(result, as_json)

@@ -5,6 +5,7 @@ import typer
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_written
 
 
 def command(
@@ -26,7 +27,7 @@ def command(
     force: options.Force = False,
 ) -> None:
     """Write one offline page, with figures as PDF and PNG and tables as CSV and LaTeX."""
-    from beamsim.api.report import files_folder
+    from beamsim.api.report_files import files_folder
 
     page = beamsim.report(
         result,
@@ -37,4 +38,4 @@ def command(
         files=files,
         force=force,
     )
-    print("Wrote", page, *(["and", files_folder(page)] if files else []))
+    print_written(page, files_folder(page) if files else None)

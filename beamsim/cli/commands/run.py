@@ -1,5 +1,6 @@
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_result
 
 
 def command(
@@ -24,4 +25,4 @@ def command(
         plot=plot,
         compress=compress,
     )
-    options.show(result, as_json)
+    print_result(result, as_json)

@@ -4,6 +4,7 @@ import typer
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_result
 
 
 def command(
@@ -35,7 +36,7 @@ def command(
     """Run a scenario over a grid of values. The same command resumes a killed study."""
     study = beamsim.sweep(
         scenario,
-        options.lists(over),
+        options.swept_values(over),
         output=output,
         controllers=controllers,
         overrides=options.overrides(assignments),
@@ -54,4 +55,4 @@ def command(
         plot=plot,
         compress=compress,
     )
-    options.show(study, as_json)
+    print_result(study, as_json)

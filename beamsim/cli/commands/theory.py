@@ -1,10 +1,10 @@
-import json
 from typing import Annotated
 
 import typer
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_json, print_written
 
 Cases = Annotated[
     list[str] | None,
@@ -31,8 +31,10 @@ def command(
     """Measure regret beside each guarantee. Exits with status 1 if one fails."""
     overrides = options.overrides(assignments)
     findings = beamsim.theory(cases, output=output, overrides=overrides, force=force, plot=plot)
-    print(json.dumps(findings.records, indent=2) if as_json else findings)
-    if findings.figure_path and not as_json:
-        print("Wrote", findings.figure_path)
+    if as_json:
+        print_json(findings.records)
+    else:
+        print(findings)
+        print_written(findings.figure_path)
     if any(record["holds"] is False for record in findings.records):
         raise typer.Exit(1)

@@ -4,6 +4,7 @@ import typer
 
 import beamsim
 from beamsim.cli import options
+from beamsim.cli.printing import print_result
 
 
 def command(
@@ -45,4 +46,4 @@ def command(
         force=force,
         plot=plot,
     )
-    options.show(study, as_json)
+    print_result(study, as_json)
