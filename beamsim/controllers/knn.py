@@ -59,6 +59,8 @@ class Knn(Search):
         votes = vote(self.place_m, self.label, here_m, k, beams)
         # Probes that the votes leave over go to the beams near the one in use.
         score = votes - (self.setup.layout.distance[self.incumbent.beam] > 1.25) / 2
+        if self.setup.data_feedback:  # which reads the beam in use for free
+            np.put_along_axis(score, self.incumbent.beam[..., None], -1, axis=-1)
         self.rota.promote(score, self.settings.sweep_share * budget)
         return top_k(score, budget, self.setup.streams)
 

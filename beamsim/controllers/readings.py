@@ -9,6 +9,10 @@ from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Report, Setup
 from beamsim.learning.select import best, lead
 
+# In scales. A bound is as noisy as a reading, so it is blended in as one that lies a little under
+# it, and the level may stay a little over it.
+UNDER_BOUND, OVER_BOUND = 0.15, 0.3
+
 
 def places_of(beams: Ints) -> tuple[Ints, ...]:
     """An index into `[episode, user, beam]` for each entry of `beams` that is not −1."""
@@ -42,8 +46,8 @@ class Readings:
 
     The level is NaN until the beam is first heard. A new reading is blended with the old, which has
     the weight exp(−its age / smooth_s). A reading older than the one held is passed over. A bound
-    lowers a level that was heard, at least to the bound. It gives no level to a beam never heard,
-    and makes no reading younger.
+    only lowers a level that was heard. It gives none to a beam never heard, and makes no reading
+    younger.
 
     The score ranks the beams by level less a markdown: `ageing_db_per_s` × the reading's age, plus
     `fall_share` × all that the served beam's level has fallen since. It holds the level plus the
@@ -64,10 +68,12 @@ class Readings:
         _record(
             (self.level_db, self.score_db, self.heard_s, self._fallen_db),
             served,
-            (report.beams, report.levels(self.scale_db), report.level_db),
+            report.beams,
+            report.level_db,
             report.weaker,
             report.measured_at_s,
             self.least_age_s,
+            self.scale_db,
             tuple(self.weighting),
         )
 
@@ -106,14 +112,15 @@ class Incumbent:
 def _record(
     state: tuple[Floats, Floats, Floats, Floats],
     served: Ints,
-    entries: tuple[Ints, Floats, Floats],
+    beams: Ints,
+    reported_db: Floats,
     weaker: Bools | None,
     time_s: float,
     least_age_s: float,
+    scale_db: float,
     weighting: tuple[float, ...],
 ) -> None:
     level_db, score_db, heard_s, fallen_db = state
-    beams, reading_db, bound_db = entries
     smooth_s, ageing_db_per_s, fall_share = weighting
     for episode, user in np.ndindex(served.shape):
         for entry in range(beams.shape[2]):
@@ -122,15 +129,16 @@ def _record(
             if beam < 0 or time_s < heard_s[place]:
                 continue
             old_db = level_db[place]
-            new_db = reading_db[episode, user, entry]
+            told_db = reported_db[episode, user, entry]
             is_bound = weaker is not None and weaker[episode, user, entry]
+            new_db = told_db - UNDER_BOUND * scale_db if is_bound else told_db
             if is_bound and not new_db < old_db:
                 continue
             if smooth_s and not np.isnan(old_db):
                 age_s = max(time_s - heard_s[place], least_age_s)
                 new_db += (old_db - new_db) * math.exp(-age_s / smooth_s)
             if is_bound:
-                new_db = min(new_db, bound_db[episode, user, entry])
+                new_db = min(new_db, told_db + OVER_BOUND * scale_db)
                 score_db[place] += new_db - old_db
             else:
                 heard_s[place] = time_s

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import PluginSettings
+from beamsim.controllers.plugins import PluginSettings, build_controller
 from beamsim.controllers.serving import ServingSettings
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
@@ -81,7 +81,7 @@ class Tuner:
         try:
             plan = self._plan(keys, self.world.tuning.source.info, self.world.tuning_seed)
             if not isinstance(plan.controller, PluginSettings):  # whose faults the engine reports
-                plan.controller.build(plan.setup(range(1)))
+                build_controller(plan.controller, plan.setup(range(1)))
         except (InputError, ValidationError):
             return None
         return plan

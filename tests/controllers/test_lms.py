@@ -19,11 +19,11 @@ def test_the_step_grows_with_the_time_since_the_last_reading(build, report):
 
 def test_a_bound_lowers_a_level_but_never_raises_it(build, report):
     controller = build(LINE, name="lms")
-    controller.observe(report(Context(0.0), [0, 1], [-50, 20]))
+    controller.observe(report(Context(0.0), [0, 1], [-20, 20]))
     bounds = report(Context(9.0), [0, 1], [0, 0])
     bounds.weaker = np.ones((1, 1, 2), dtype=bool)
     controller.observe(bounds)
-    assert controller.readings.level_db[0, 0, :2] == pytest.approx([-50, -40])
+    assert controller.readings.level_db[0, 0, :2] == pytest.approx([-20, -1.5])
 
 
 def test_it_probes_near_the_served_beam_most_but_every_beam_sometimes(build, report):
