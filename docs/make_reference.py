@@ -14,6 +14,7 @@ from beamsim.channel.blockage import BLOCKAGES
 from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.index_policy import IndexSettings
 from beamsim.controllers.interface import ControllerSettings
+from beamsim.controllers.serving import ServingSettings
 from beamsim.engine.settings import PROCEDURES
 from beamsim.mobility.users import Users
 from beamsim.scenario import Scenario
@@ -21,9 +22,9 @@ from beamsim.study.design import SweepSettings
 
 NOTE = "<!-- Made by docs/make_reference.py. Change the settings, not this page. -->"
 COMPOSING = """\
-An index, a way of forgetting and an action set compose, so `thompson,forget=window` and
-`sw-ucb,actions=neighbours` are controllers too. Levels stay in dB, and `scale_db` stands for the
-textbook's [0, 1]. A rule that needs bounded rewards gets clip(1 + (level − reference) / scale_db,
+An index, a way of forgetting, an action set and a way of serving compose, so
+`thompson,forget=window` and `sw-ucb,actions=neighbours` are controllers too. Levels stay in dB, and
+`scale_db` stands for the textbook's [0, 1]. A rule that needs bounded rewards gets clip(1 + (level − reference) / scale_db,
 0, 1), where the reference is the link's strongest report of the last one to two sweeps. On `arms`
 whose means lie in [0, 1] it gets the level itself, clipped likewise."""
 MEMORY = """\
@@ -31,7 +32,16 @@ A window or restart period that is not given follows the dwell: the time for whi
 stays best, which each link estimates from its own reports. It is 0.6 · sqrt(sweep time · dwell)
 or, where the probed beam is served, 2 · sqrt(n ln n) rounds for a dwell of n. It is at most half
 the dwell, but never under 1.5 sweeps, since a shorter memory is all spent on exploring. A
-half-life is 0.35 of that."""
+half-life is 0.35 of that. The sweep time is how soon a link can hear of every beam, by its probes,
+the SSBs and feedback from data together."""
+SERVING = """\
+A controller's rule chooses its probes. Unless its entry says otherwise, it serves the beam with the
+best recent readings: they are averaged over `smooth_s`, and marked down for their age and for any
+fall in the served beam's level since. A report that a beam is weaker than some bound can lower that
+beam's level, but never gives it one. The dB in these defaults are ten times smaller on `arms`. With
+`serve = "probed"` nothing is chosen, and these keys are idle.
+[How the defaults compare](validation.md#serving) has the evidence."""
+SERVING_KEYS = ("serving", "smooth_s", "ageing_db_per_s", "fall_share")
 TAGS = ("kind", "name")
 
 
@@ -84,18 +94,21 @@ def controllers_page():
     yield from ("# Controllers", NOTE)
     yield (
         "Name one with `-c NAME,key=value` or in `[[controllers]]`. Each probes up to its budget,\n"
-        "breaks ties at random and serves its best estimate. Index bandits try every beam first.\n"
+        "and breaks ties at random. Index bandits try every beam first.\n"
         "[Performance](performance.md#controllers) has what a decision costs. Every entry takes:"
     )
     yield table(ControllerSettings)
+    yield from ("## Serving", SERVING, table(ServingSettings, ControllerSettings))
     yield "## Keys of every index bandit"
-    yield from (COMPOSING, table(IndexSettings, ControllerSettings), MEMORY)
+    yield from (COMPOSING, table(IndexSettings, ServingSettings), MEMORY)
     for name in CONTROLLERS:
         settings = CONTROLLERS[name]
         indexed = issubclass(settings, IndexSettings)
         summary, _, rule = inspect.getdoc(settings).partition("\n")
         yield from (f"## `{name}`", summary + " An index bandit." * indexed, rule.strip())
-        yield table(settings, IndexSettings if indexed else ControllerSettings)
+        yield table(settings, IndexSettings if indexed else ServingSettings)
+        if not indexed and (keys := [key for key in SERVING_KEYS if key in settings.model_fields]):
+            yield f"It also takes {', '.join(f'`{key}`' for key in keys)}, for [serving](#serving)."
 
 
 def pages():

@@ -45,9 +45,9 @@ class Readings:
     """Each beam's `level_db`, `heard_s` and `score_db`, as `[episode, user, beam]`.
 
     The level is NaN until the beam is first heard. A new reading is blended with the old, which has
-    the weight exp(−its age / smooth_s). A reading older than the one held is passed over. A bound
-    only lowers a level that was heard. It gives none to a beam never heard, and makes no reading
-    younger.
+    the weight exp(−time since it last moved / smooth_s). A reading older than the one held is
+    passed over. A bound only lowers a level that was heard. It gives none to a beam never heard,
+    and makes no reading younger.
 
     The score ranks the beams by level less a markdown: `ageing_db_per_s` × the reading's age, plus
     `fall_share` × all that the served beam's level has fallen since. It holds the level plus the
@@ -61,12 +61,13 @@ class Readings:
         self.level_db = np.full(setup.shape, np.nan)
         self.score_db = np.full(setup.shape, np.nan)
         self.heard_s = np.full(setup.shape, -np.inf)
+        self._moved_s = np.full(setup.shape, -np.inf)  # by a reading or a bound
         self._fallen_db = np.zeros(setup.shape[:2])
 
     def observe(self, report: Report, served: Ints) -> None:
         """Take in a report on links that serve these beams, `[episode, user]`."""
         _record(
-            (self.level_db, self.score_db, self.heard_s, self._fallen_db),
+            (self.level_db, self.score_db, self.heard_s, self._moved_s, self._fallen_db),
             served,
             report.beams,
             report.level_db,
@@ -110,7 +111,7 @@ class Incumbent:
 
 @kernel
 def _record(
-    state: tuple[Floats, Floats, Floats, Floats],
+    state: tuple[Floats, Floats, Floats, Floats, Floats],
     served: Ints,
     beams: Ints,
     reported_db: Floats,
@@ -120,7 +121,7 @@ def _record(
     scale_db: float,
     weighting: tuple[float, ...],
 ) -> None:
-    level_db, score_db, heard_s, fallen_db = state
+    level_db, score_db, heard_s, moved_s, fallen_db = state
     smooth_s, ageing_db_per_s, fall_share = weighting
     for episode, user in np.ndindex(served.shape):
         for entry in range(beams.shape[2]):
@@ -135,7 +136,7 @@ def _record(
             if is_bound and not new_db < old_db:
                 continue
             if smooth_s and not np.isnan(old_db):
-                age_s = max(time_s - heard_s[place], least_age_s)
+                age_s = max(time_s - moved_s[place], least_age_s)
                 new_db += (old_db - new_db) * math.exp(-age_s / smooth_s)
             if is_bound:
                 new_db = min(new_db, told_db + OVER_BOUND * scale_db)
@@ -145,6 +146,7 @@ def _record(
                 if beam == served[episode, user] and new_db < old_db:
                     fallen_db[episode, user] += old_db - new_db
             level_db[place] = new_db
+            moved_s[place] = time_s
         markdown_db = ageing_db_per_s * time_s + fall_share * fallen_db[episode, user]
         for entry in range(beams.shape[2]):
             place = (episode, user, beams[episode, user, entry])

@@ -42,7 +42,8 @@ class ExhaustiveSettings(ReadingSettings):
     """Sweeps every beam in turn.
 
     The order is interleaved, so that any part of a sweep spans the codebook. Beams that a shared
-    sweep reads as often are left to it.
+    sweep reads as often are left to it. With `ageing_db_per_s=0`, one sweep finds the best beam
+    of a still, noiseless channel.
     """
 
     def build(self, setup: Setup) -> Controller:
@@ -83,7 +84,8 @@ class Random(Search):
 class FixedSettings(ControllerSettings):
     """Holds one beam, and never probes.
 
-    With the best single beam, its loss is what any tracking has to gain.
+    With the best single beam, its loss is what any tracking has to gain. Under the NR procedure,
+    access puts it on a better beam until its next order, so sooner reports raise its loss.
     """
 
     beam: int | None = Field(

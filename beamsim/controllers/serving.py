@@ -82,7 +82,7 @@ class ServingSettings(ReadingSettings):
 
     serving: Literal["reading", "estimate"] | None = Field(
         None,
-        description="Serve the best recent reading, or the best of the rule's own estimates. "
+        description="Whether a learner serves the best recent reading, or its own best estimate. "
         "Default: `reading`, or `estimate` on `arms`.",
     )
 

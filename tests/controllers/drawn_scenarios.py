@@ -70,11 +70,11 @@ def improvements(scenario, rng):
     if probing["report_delay_ms"]:
         better["less delay"] = {"report_delay_ms": probing["report_delay_ms"] // 4}
     if "procedure" in probing:
-        fuller = [count for count in (2, 4) if count > probing["report_beams"]]
+        fuller = [count for count in (2, 3, 4) if count > probing["report_beams"]]
         better["fuller reports"] = {"report_beams": rng.choice([*fuller, "all"])}
         if probing.get("ssb_beams") != 0:
             better["more bursts"] = {"ssb_period_ms": probing["ssb_period_ms"] // 2}
-        if probing.get("ssb_beams") == 8:
+        if probing.get("ssb_beams") == 8 and scenario["codebook"].get("columns") != 8:
             better["more SSBs"] = {"ssb_beams": rng.choice((12, 16))}
         if not probing["data_feedback"]:
             better["data feedback"] = {"data_feedback": True}
