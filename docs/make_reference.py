@@ -24,9 +24,10 @@ NOTE = "<!-- Made by docs/make_reference.py. Change the settings, not this page.
 COMPOSING = """\
 An index, a way of forgetting, an action set and a way of serving compose, so
 `thompson,forget=window` and `sw-ucb,actions=neighbours` are controllers too. Levels stay in dB, and
-`scale_db` stands for the textbook's [0, 1]. A rule that needs bounded rewards gets clip(1 + (level − reference) / scale_db,
-0, 1), where the reference is the link's strongest report of the last one to two sweeps. On `arms`
-whose means lie in [0, 1] it gets the level itself, clipped likewise."""
+`scale_db` stands for the textbook's [0, 1]. A rule that needs bounded rewards gets
+clip(1 + (level − reference) / scale_db, 0, 1), where the reference is the link's strongest report
+of the last one to two sweeps. On `arms` whose means lie in [0, 1] it gets the level itself, clipped
+likewise."""
 MEMORY = """\
 A window or restart period that is not given follows the dwell: the time for which the best beam
 stays best, which each link estimates from its own reports. It is 0.6 · sqrt(sweep time · dwell)

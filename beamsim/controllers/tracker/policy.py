@@ -12,6 +12,7 @@ from beamsim.controllers.tracker.course import CourseModel
 from beamsim.controllers.tracker.field import LevelField
 from beamsim.controllers.tracker.field_model import FieldModel
 from beamsim.controllers.tracker.lobe import Lobe
+from beamsim.controllers.tracker.outranked import Outranked
 from beamsim.controllers.tracker.site import VISIT, VX, VY, Records, X, Y
 from beamsim.errors import InputError
 
@@ -109,6 +110,7 @@ class Tracker:
         self.uses_map = settings.without != "map"
         self._assign()
         self.reference_db = np.full(setup.episodes, np.nan)  # each episode's first reading
+        self.outranked = Outranked(setup)
         self.time_s = -np.inf
         self.began_s, self.visit = np.full(self.links, np.nan), np.arange(self.links) % setup.users
         unanswered = int(setup.delay_s / setup.period_s - 1e-9) * setup.budget
@@ -128,6 +130,7 @@ class Tracker:
 
     def observe(self, report: Report) -> None:
         self._advance(report.context)
+        self.outranked.observe(report)
         beams = report.beams.reshape(self.links, -1)
         levels = _relative(
             beams, report.level_db.reshape(beams.shape), self.reference_db, self.per_db
@@ -149,9 +152,10 @@ class Tracker:
             beams[by_field] = self.field.leaders(by_field, ahead_s * self.pace)
         if self.lobe and len(by_lobe):
             beams[by_lobe] = self.lobe.leaders(by_lobe, ahead_s * self.lobe_pace)
-        return beams.reshape(self.setup.episodes, self.setup.users)
+        return self.outranked.replace(beams.reshape(self.setup.shape[:2]), context.time_s)
 
     def reset(self, mask: Bools) -> None:
+        self.outranked.reset(mask)
         mask = mask.ravel()
         self.field.reset(mask)
         if self.lobe:
