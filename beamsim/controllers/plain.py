@@ -30,7 +30,8 @@ class PlainReport:
 
     context: PlainContext  # when and where it was measured
     levels_db: dict[int, float]  # by beam; `Report.levels` places those too weak to report
-    weaker: set[int]  # the beams for which only that bound is known
+    weaker: set[int]  # the beams for which only a bound is known
+    bounds_db: dict[int, float]  # those bounds
 
 
 class PlainAdapter:
@@ -73,14 +74,15 @@ class PlainAdapter:
 
     def observe(self, report: Report) -> None:
         weaker = np.zeros(report.beams.shape, bool) if report.weaker is None else report.weaker
-        columns = (report.beams, report.levels(self.setup.scale_db), weaker)
+        columns = (report.beams, report.levels(self.setup.scale_db), report.level_db, weaker)
         rows = (column.reshape(len(self.instances), -1).tolist() for column in columns)
         links = zip(self.instances, self._contexts(report.context), *rows, strict=True)
-        for instance, own, beams, levels_db, bounded in links:
+        for instance, own, beams, levels_db, told_db, bounded in links:
             heard = {beam: db for beam, db in zip(beams, levels_db, strict=True) if beam >= 0}
             if heard:
-                weak = {beam for beam, flag in zip(beams, bounded, strict=True) if flag}
-                instance.observe(PlainReport(own, heard, weak - {-1}))
+                entries = zip(beams, told_db, bounded, strict=True)
+                bounds_db = {beam: db for beam, db, is_bound in entries if is_bound and beam >= 0}
+                instance.observe(PlainReport(own, heard, set(bounds_db), bounds_db))
 
     def serve(self, context: Context) -> Ints:
         links = zip(self.instances, self._contexts(context), strict=True)

@@ -104,7 +104,7 @@ def test_the_log_opens_as_labelled_arrays_and_in_plain_h5py(play):
         assert file["served_beam"].shape == (2, 2, 3, 100)
         assert file["time_s"][:] == pytest.approx(np.arange(100) * 0.005)
         assert file["served_beam"].compression is None
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
 
 
 def test_uneven_samples_give_their_real_times(play):
