@@ -11,7 +11,6 @@ import shlex
 import tomllib
 from pathlib import Path
 
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -34,13 +33,23 @@ def run(line):
 
 
 def assert_alike(printed, shown):
-    """The same words, and figures that differ only as another processor's rounding makes them."""
-    got, wanted = (
-        sorted(" ".join(x.split()) for x in t.strip().split("\n")) for t in (printed, shown)
-    )
-    assert [NUMBER.sub("#", line) for line in got] == [NUMBER.sub("#", line) for line in wanted]
-    figures = (np.array(NUMBER.findall(" ".join(lines)), float) for lines in (got, wanted))
-    np.testing.assert_allclose(*figures, rtol=0.03, atol=0.11)
+    """The same words in the same order, and each figure within one unit of its last digit.
+
+    That unit allows for another processor's rounding. Whole numbers must be equal.
+    """
+    printed, shown = (" ".join(text.split()) for text in (printed, shown))
+    assert NUMBER.sub("#", printed) == NUMBER.sub("#", shown)
+    for got, wanted in zip(NUMBER.findall(printed), NUMBER.findall(shown), strict=True):
+        decimals = len(wanted.partition(".")[2])
+        allowed = 1.001 * 10**-decimals if decimals else 0
+        assert abs(float(got) - float(wanted)) <= allowed, printed
+
+
+def test_a_figure_two_units_off_is_caught():
+    assert_alike("neighbour 0.16 of 32", "neighbour  0.15  of 32")
+    for printed in ("neighbour 0.17 of 32", "neighbour 0.15 of 31"):
+        with pytest.raises(AssertionError):
+            assert_alike(printed, "neighbour 0.15 of 32")
 
 
 def cut_down(patch):

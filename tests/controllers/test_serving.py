@@ -116,6 +116,17 @@ def test_a_bounded_beam_sinks_with_each_report_since_it_was_heard(report):
     assert placed_db[-1] == [18, -22, -22, -22]
 
 
+def test_a_class_for_one_user_is_told_the_bounds(play):
+    class Notes(Latest):
+        def observe(self, report):
+            assert report.bounds_db == dict.fromkeys(report.weaker, 9) == {0: 9, 2: 9}
+            raise beamsim.InputError("it was told")
+
+    exact = {"noise_db": 0, "estimation_error": False, "quantise": False, "initial_access": False}
+    with pytest.raises(beamsim.InputError, match="it was told"):
+        play([[0, 9, 3]] * 9, Notes, procedure="nr", beams=0, report_beams=1, **exact)
+
+
 LISTENERS = [name for name in CONTROLLERS if name not in ("fixed", "hierarchical")]
 
 
