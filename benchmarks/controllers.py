@@ -9,7 +9,7 @@ import time
 from threadpoolctl import threadpool_limits
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.simulation.job import Job
 
 

@@ -19,7 +19,7 @@ from jobs import Job, command
 from threadpoolctl import threadpool_limits
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 
 SEED = int(sys.argv[1]) if len(sys.argv) > 1 else secrets.randbelow(10**6)
 RANDOM = np.random.default_rng(SEED)

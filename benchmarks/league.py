@@ -14,7 +14,7 @@ import pandas as pd
 from league_cases import PROBES, SITES, measured, modelled
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 
 CACHE = Path(__file__).parent / ".peers" / "league"
 # A site tunes on about its first 700 rows.

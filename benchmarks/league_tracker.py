@@ -10,8 +10,8 @@ from league_cases import measured, modelled
 
 import beamsim
 from beamsim.antenna.layout import BeamLayout
-from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.interface import Context, Report, Setup
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.controllers.tracker.policy import Part
 from beamsim.streams import Streams
 

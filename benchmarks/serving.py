@@ -1,15 +1,17 @@
 """How each controller's default way of serving compares with others, over drawn scenarios."""
 
 import argparse
-import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
 
-import beamsim
-from beamsim.controllers import CONTROLLERS
+sys.path.insert(0, str(Path(__file__).parents[1]))
 
-DRAWN = runpy.run_path(str(Path(__file__).parents[1] / "tests/controllers/drawn_scenarios.py"))
+import beamsim
+from beamsim.controllers.registry import CONTROLLERS
+from tests.controllers.drawn_scenarios import draw_scenario
+
 NAMES = ("sw-ucb", "d-ucb", "d-thompson", "ucb1", "linucb", "exhaustive", "random", "neighbour")
 WAYS = {
     "its estimate": {"serving": "estimate"},
@@ -30,7 +32,7 @@ def log_losses(seed):
         for way, keys in ({None: {}} | WAYS).items()
         if keys.keys() <= CONTROLLERS[name].model_fields.keys()
     }
-    scenario = DRAWN["draw_scenario"](seed, episodes=6, duration_s=5)
+    scenario = draw_scenario(seed, episodes=6, duration_s=5)
     records = beamsim.score(scenario, controllers=list(entries.values()))
     return dict(zip(entries, np.log([max(r["loss_db"], 0.01) for r in records]), strict=True))
 

@@ -10,10 +10,10 @@ from beamsim.antenna.array import BaseStation
 from beamsim.channel.blockage.registry import BLOCKAGES
 from beamsim.channel.registry import CHANNELS
 from beamsim.codebooks.registry import CODEBOOKS
-from beamsim.controllers import CONTROLLERS
-from beamsim.controllers.index_policy import IndexSettings
+from beamsim.controllers.bandits.index_policy import IndexSettings
+from beamsim.controllers.common.serving import ServingSettings
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.serving import ServingSettings
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.engine.settings import PROCEDURES
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users

@@ -4,8 +4,8 @@ import inspect
 from pathlib import Path
 
 from beamsim.channel.registry import CHANNELS
-from beamsim.controllers import CONTROLLERS
-from beamsim.controllers.plugins import installed
+from beamsim.controllers.plugins.loading import installed
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.scenario.loading import built_in_scenarios
 
 

@@ -7,7 +7,10 @@ import numpy as np
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.dwell import Dwell
+from beamsim.controllers.built_in import BUILT_IN
+from beamsim.controllers.common.dwell import Dwell
+from beamsim.controllers.common.rewards import BoundedSettings
+from beamsim.controllers.entries import controller_settings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -16,16 +19,17 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.plugins import build_controller, controller_settings
-from beamsim.controllers.rewards import BoundedSettings
+from beamsim.controllers.plugins.settings import build_controller
 from beamsim.errors import InputError
 from beamsim.learning.select import best
 from beamsim.learning.tuning import hedge_eta
 from beamsim.learning.weights import Hedge
+from beamsim.settings import Registry
 
 
 def _expert(entry: Any) -> Any:
-    return controller_settings(entry)
+    known = Registry("controller", BUILT_IN | {"hedge": HedgeSettings}, tag="name")
+    return controller_settings(entry, known)
 
 
 Expert = Annotated[SerializeAsAny[ControllerSettings], BeforeValidator(_expert)]
@@ -93,10 +97,10 @@ class HedgeSettings(BoundedSettings):
         return [f"{expert.name}.{key}" for expert in self.experts for key in expert.foreknowledge()]
 
     def build(self, setup: Setup) -> Controller:
-        return Committee(setup, self)
+        return HedgePolicy(setup, self)
 
 
-class Committee:
+class HedgePolicy:
     def __init__(self, setup: Setup, settings: HedgeSettings) -> None:
         self.setup, self.settings, self.rewards = setup, settings, settings.rewards(setup)
         self.experts = [
@@ -122,8 +126,8 @@ class Committee:
             beams = expert.probe(context, budget)
             plans[:, :, seat, : beams.shape[-1]] = beams
         streams = self.setup.streams
-        chosen, luck = self.hedge.draw(streams), streams.uniform(2)
-        return _audited(plans, chosen, self.advice, luck, self.settings.audit_share)
+        chosen, draws = self.hedge.draw(streams), streams.uniform(2)
+        return _audited(plans, chosen, self.advice, draws, self.settings.audit_share)
 
     def observe(self, report: Report) -> None:
         for part in (*self.experts, self.dwell):
@@ -156,14 +160,14 @@ class Committee:
 
 
 @kernel
-def _audited(plans: Ints, chosen: Ints, advice: Ints, luck: Floats, share: float) -> Ints:
+def _audited(plans: Ints, chosen: Ints, advice: Ints, draws: Floats, share: float) -> Ints:
     """The chosen expert's probes. Advice that they miss fills unspent probes, or takes the last."""
     experts, budget = plans.shape[2:]
     probes = np.empty((*chosen.shape, budget), dtype=np.int64)
     for link in np.ndindex(chosen.shape):
-        plan, first = probes[link], int(luck[link][0] * experts)
+        plan, first = probes[link], int(draws[link][0] * experts)
         plan[:] = plans[link][chosen[link]]
-        may_replace = luck[link][1] < share and budget > 0
+        may_replace = draws[link][1] < share and budget > 0
         for turn in range(experts):
             beam, free, probed = advice[link][(first + turn) % experts], -1, False
             for place in range(budget):

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from beamsim.arrays import Bools, Ints, kernel
-from beamsim.controllers.bounds import LastHeard
+from beamsim.controllers.common.bounds import LastHeard
 from beamsim.controllers.interface import Context, Report
-from beamsim.controllers.plugins import build_controller
+from beamsim.controllers.plugins.settings import build_controller
 from beamsim.engine.plan import Plan
 from beamsim.errors import ControllerError, InputError, controller_error
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import load_class
+from beamsim.controllers.plugins.loading import load_class
 from beamsim.errors import InputError
 from beamsim.files.paths import StrPath, check_file, users_paths
 from beamsim.files.text import decode

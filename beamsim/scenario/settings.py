@@ -7,8 +7,9 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from beamsim.channel.base import ChannelSettings, World
 from beamsim.channel.registry import CHANNELS
+from beamsim.controllers.entries import controller_settings
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import controller_settings
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.engine.plan import Plan
 from beamsim.engine.settings import PROCEDURES, Probing
 from beamsim.errors import InputError
@@ -24,7 +25,7 @@ MAX_ROUNDS = 10**9
 
 def parse_entry(entry: Any) -> Any:
     """The settings of a `[[controllers]]` entry."""
-    return controller_settings(entry, shared_keys=PROCEDURES["nr"].model_fields)
+    return controller_settings(entry, CONTROLLERS, probing_keys=PROCEDURES["nr"].model_fields)
 
 
 class Scenario(World):

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import PluginSettings, is_built_in, source_of
+from beamsim.controllers.plugins.settings import PluginSettings, is_built_in, source_of
 from beamsim.scenario.settings import Scenario
 from beamsim.settings import Settings
 from beamsim.toml_text import toml_value

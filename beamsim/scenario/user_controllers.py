@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import PluginSettings, is_built_in
+from beamsim.controllers.plugins.settings import PluginSettings, is_built_in
 
 
 def user_controllers(controllers: Iterable[object]) -> Iterator[ControllerSettings]:

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints
+from beamsim.controllers.common.readings import Readings, ServedBeam
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
-from beamsim.controllers.readings import Incumbent, Readings
 from beamsim.engine.plan import Plan
 from beamsim.results.oracle import Oracle
 from beamsim.results.records import Record, pooled, ratios
@@ -22,7 +22,7 @@ class _Proxy:
     """Stands in the engine for the outside agent, and repeats its latest choice."""
 
     def __init__(self, setup: Setup) -> None:
-        self.readings, self.beam = Readings(setup), Incumbent(setup).beam
+        self.readings, self.beam = Readings(setup), ServedBeam(setup).beam
         self.probes = np.full((setup.episodes, setup.users, setup.budget), -1)
         self.has_news = False
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-from beamsim.controllers.plugins import as_plain
+from beamsim.controllers.plugins.settings import as_plain
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.results.frontier import describe

@@ -4,9 +4,9 @@ import math
 
 from pydantic import ValidationError
 
+from beamsim.controllers.common.serving import ServingSettings
 from beamsim.controllers.interface import ControllerSettings
-from beamsim.controllers.plugins import PluginSettings, build_controller
-from beamsim.controllers.serving import ServingSettings
+from beamsim.controllers.plugins.settings import PluginSettings, build_controller
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.results.records import LOWER_IS_BETTER, Record, ratios

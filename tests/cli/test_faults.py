@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 import beamsim
 from beamsim.channel.registry import CHANNELS
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.engine.settings import PROCEDURES
 
 resource = pytest.importorskip("resource")

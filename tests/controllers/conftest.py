@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from beamsim import Report, Setup
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 from beamsim.streams import Streams
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 
 COMPOSED = ["ucb1,forget=restart", "sw-ucb,actions=neighbours", "thompson,posterior=beta"]
 

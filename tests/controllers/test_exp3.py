@@ -4,7 +4,7 @@ import pytest
 import beamsim
 from beamsim import Context
 from beamsim.antenna.layout import BeamLayout
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 
 LINE = BeamLayout.from_shape(4)
 

@@ -7,8 +7,8 @@ from scipy import special, stats
 import beamsim
 from beamsim import Context
 from beamsim.antenna.layout import BeamLayout
-from beamsim.controllers.dwell import Dwell
-from beamsim.controllers.rewards import Rewards
+from beamsim.controllers.common.dwell import Dwell
+from beamsim.controllers.common.rewards import Rewards
 from beamsim.learning.indices import kl_ucb
 from beamsim.simulation.job import Job
 

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 from tests.controllers.drawn_scenarios import draw_scenario, improvements
 
 EXCEPTIONS = {"fixed"}  # its reference entry says why

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 import beamsim
-from beamsim.controllers.dwell import Dwell
+from beamsim.controllers.common.dwell import Dwell
+from beamsim.controllers.common.rewards import Rewards
 from beamsim.controllers.interface import Context, Report
-from beamsim.controllers.rewards import Rewards
 from beamsim.simulation.job import Job
 
 

@@ -7,9 +7,9 @@ import pytest
 import beamsim
 from beamsim import Context
 from beamsim.antenna.layout import BeamLayout
-from beamsim.controllers import CONTROLLERS
-from beamsim.controllers.bounds import LastHeard
-from beamsim.controllers.rota import spread_order
+from beamsim.controllers.common.bounds import LastHeard
+from beamsim.controllers.common.round_robin import spread_order
+from beamsim.controllers.registry import CONTROLLERS
 
 SMALL = {"episodes": 6, "duration_s": 6, "users.count": 3}
 LINE = BeamLayout.from_shape(16)

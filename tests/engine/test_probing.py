@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import beamsim
-from beamsim.controllers import CONTROLLERS
+from beamsim.controllers.registry import CONTROLLERS
 
 SMALL = {"episodes": 3, "duration_s": 3}
 # Beam t mod 4 is best in sample t, so a served beam tells which sample it was chosen on.

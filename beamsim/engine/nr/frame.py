@@ -8,7 +8,7 @@ import numpy as np
 
 from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Ints
-from beamsim.controllers.rota import farthest_first
+from beamsim.controllers.common.round_robin import farthest_first
 from beamsim.errors import InputError
 
 if TYPE_CHECKING:

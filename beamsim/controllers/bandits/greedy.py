@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from beamsim.controllers.index_policy import Index, IndexSettings
+from beamsim.controllers.bandits.index_policy import Index, IndexSettings
 from beamsim.controllers.interface import Ranges, Setup
 from beamsim.learning.indices import epsilon_greedy
 

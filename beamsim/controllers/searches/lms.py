@@ -6,6 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.controllers.common.readings import ServedBeam, note_answers
+from beamsim.controllers.common.round_robin import RoundRobin
+from beamsim.controllers.common.serving import AgeingSettings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -13,9 +16,6 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.readings import Incumbent, note_answers
-from beamsim.controllers.rota import Rota
-from beamsim.controllers.serving import AgeingSettings
 from beamsim.learning.select import top_k
 
 
@@ -57,7 +57,7 @@ class LevelTracker:
 
     def __init__(self, setup: Setup, settings: LmsSettings) -> None:
         self.setup, self.settings = setup, settings
-        self.incumbent, self.rota = Incumbent(setup), Rota(setup)
+        self.served, self.round_robin = ServedBeam(setup), RoundRobin(setup)
         self.readings = settings.readings(setup)
         self.asked_s = np.empty(setup.shape)
         self.most_gap_db = np.where(
@@ -66,23 +66,25 @@ class LevelTracker:
         self.reset(np.ones(setup.shape[:2], dtype=bool))
 
     def probe(self, context: Context, budget: int) -> Ints:
-        state = (self.readings.level_db, self.asked_s, self.incumbent.beam, self.most_gap_db)
+        state = (self.readings.level_db, self.asked_s, self.served.beam, self.most_gap_db)
         score = _urgency(*state, context.time_s, self.setup.sweep_s, self.settings.margin_db)
-        self.rota.promote(score, (self.settings.first_probes - self.rota.spent).clip(0, budget))
+        self.round_robin.promote(
+            score, (self.settings.first_probes - self.round_robin.spent).clip(0, budget)
+        )
         beams = top_k(score, budget, self.setup.streams)
         np.put_along_axis(self.asked_s, beams, context.time_s, axis=-1)
         return beams
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report, self.incumbent.beam)
+        self.readings.observe(report, self.served.beam)
         note_answers(self.asked_s, report)
 
     def serve(self, context: Context) -> Ints:
-        return self.incumbent.choose(self.readings.score_db)
+        return self.served.choose(self.readings.score_db)
 
     def reset(self, mask: Bools) -> None:
         self.asked_s[mask] = np.nan
-        for part in (self.readings, self.incumbent, self.rota):
+        for part in (self.readings, self.served, self.round_robin):
             part.reset(mask)
 
 

@@ -48,7 +48,7 @@ def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
     return beams[order]
 
 
-class Rota:
+class RoundRobin:
     """Spends a share of each link's probes on the whole codebook, in `probing_order`."""
 
     def __init__(self, setup: Setup) -> None:

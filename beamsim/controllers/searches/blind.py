@@ -4,6 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
+from beamsim.controllers.common.round_robin import probing_order, spread_order
+from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -12,30 +14,8 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.readings import Incumbent
-from beamsim.controllers.rota import probing_order, spread_order
-from beamsim.controllers.serving import ReadingSettings
 from beamsim.errors import InputError
 from beamsim.learning.select import top_k
-
-
-class Search:
-    """Serves the best recent reading. A subclass supplies `probe`."""
-
-    def __init__(self, setup: Setup, settings: ReadingSettings) -> None:
-        self.setup = setup
-        self.readings = settings.readings(setup)
-        self.incumbent = Incumbent(setup)
-
-    def observe(self, report: Report) -> None:
-        self.readings.observe(report, self.incumbent.beam)
-
-    def serve(self, context: Context) -> Ints:
-        return self.incumbent.choose(self.readings.score_db)
-
-    def reset(self, mask: Bools) -> None:
-        self.readings.reset(mask)
-        self.incumbent.reset(mask)
 
 
 class ExhaustiveSettings(ReadingSettings):
@@ -50,7 +30,7 @@ class ExhaustiveSettings(ReadingSettings):
         return Exhaustive(setup, self)
 
 
-class Exhaustive(Search):
+class Exhaustive(ReadingServer):
     def __init__(self, setup: Setup, settings: ExhaustiveSettings) -> None:
         super().__init__(setup, settings)
         self.order = probing_order(setup)
@@ -76,7 +56,7 @@ class RandomSettings(ReadingSettings):
         return Random(setup, self)
 
 
-class Random(Search):
+class Random(ReadingServer):
     def probe(self, context: Context, budget: int) -> Ints:
         return top_k(np.zeros(self.setup.shape), budget, self.setup.streams)
 

@@ -6,6 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.controllers.common.round_robin import spread_order
+from beamsim.controllers.common.serving import ReadingSettings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -13,9 +15,7 @@ from beamsim.controllers.interface import (
     Report,
     Setup,
 )
-from beamsim.controllers.neighbour import Neighbour, NeighbourSettings
-from beamsim.controllers.rota import spread_order
-from beamsim.controllers.serving import ReadingSettings
+from beamsim.controllers.searches.neighbour import Neighbour, NeighbourSettings
 from beamsim.learning.gradient import Box, GradientDescent
 
 Geometry = tuple[Floats, Floats, Ints]  # the grid, its wrap, and each beam's near beams or −1
@@ -82,18 +82,18 @@ class GradientTracker(Neighbour):
     def observe(self, report: Report) -> None:
         super().observe(report)
         heard = (self.readings.level_db, self.readings.heard_s, report.measured_at_s)
-        served, descent = self.incumbent.beam, self.descent
+        served, descent = self.served.beam, self.descent
         score_db = self.readings.score_db
         descent.update(_gradient(descent.point, served, self.geometry, score_db, self.softness_db))
         servable = self.setup.layout.servable
         _settle(descent.point, served, self.geometry, heard, servable, self.jump_db)
 
     def serve(self, context: Context) -> Ints:
-        return self.incumbent.beam.copy()
+        return self.served.beam.copy()
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)
-        self.incumbent.beam[mask] = middle = spread_order(self.setup.layout)[0]
+        self.served.beam[mask] = middle = spread_order(self.setup.layout)[0]
         self.descent.point[mask] = self.setup.layout.grid[middle]
 
 

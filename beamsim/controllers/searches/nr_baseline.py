@@ -4,11 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
+from beamsim.controllers.common.readings import places_of
+from beamsim.controllers.common.round_robin import spread_order
+from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Setup
-from beamsim.controllers.readings import places_of
-from beamsim.controllers.rota import spread_order
-from beamsim.controllers.search import Search
-from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.select import top_k
 
 
@@ -33,7 +32,7 @@ class NrBaselineSettings(ReadingSettings):
         return NrBaseline(setup, self)
 
 
-class NrBaseline(Search):
+class NrBaseline(ReadingServer):
     def __init__(self, setup: Setup, settings: NrBaselineSettings) -> None:
         super().__init__(setup, settings)
         layout, self.hysteresis_db = setup.layout, settings.hysteresis_db
@@ -51,7 +50,7 @@ class NrBaseline(Search):
     def probe(self, context: Context, budget: int) -> Ints:
         ssb_db = np.nan_to_num(self.readings.level_db[..., self.ssbs], nan=-np.inf)
         wanted = self.children[ssb_db.argmax(axis=-1)] & np.isfinite(ssb_db.max(axis=-1))[..., None]
-        wanted[(*self.links, self.incumbent.beam)] = True
+        wanted[(*self.links, self.served.beam)] = True
         wait_s, streams = context.time_s - self.asked_s, self.setup.streams
         self.rounds += 1
         own_sweep = 0 if self.setup.swept is not None else (budget + self.rounds % 2) // 2
@@ -66,8 +65,8 @@ class NrBaseline(Search):
 
     def serve(self, context: Context) -> Ints:
         score = self.readings.score_db.copy()
-        score[(*self.links, self.incumbent.beam)] += self.hysteresis_db
-        return self.incumbent.choose(score)
+        score[(*self.links, self.served.beam)] += self.hysteresis_db
+        return self.served.choose(score)
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)

@@ -86,7 +86,7 @@ class Readings:
         self._fallen_db[mask] = 0
 
 
-class Incumbent:
+class ServedBeam:
     """The beam in use: random at first, then replaced only by one that scores higher."""
 
     def __init__(self, setup: Setup) -> None:

@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from beamsim.controllers.index_policy import Forget, Index, IndexSettings
+from beamsim.controllers.bandits.index_policy import Forget, Index, IndexSettings
+from beamsim.controllers.common.rewards import BoundedSettings, Rewards
 from beamsim.controllers.interface import Setup
-from beamsim.controllers.rewards import BoundedSettings, Rewards
 from beamsim.learning.indices import kl_ucb, ucb
 
 

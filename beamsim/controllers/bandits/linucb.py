@@ -4,11 +4,11 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints
+from beamsim.controllers.bandits.landmarks import NEAREST, Landmarks
+from beamsim.controllers.common.readings import Readings, ServedBeam, Weighting
+from beamsim.controllers.common.rewards import ScaledSettings
+from beamsim.controllers.common.serving import Serving, ServingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.landmarks import NEAREST, Landmarks
-from beamsim.controllers.readings import Incumbent, Readings, Weighting
-from beamsim.controllers.rewards import ScaledSettings
-from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.learning.linucb import LinUCB
 from beamsim.learning.select import top_k
 
@@ -53,7 +53,7 @@ class BeamLinUCB:
         self.readings = Readings(
             setup, Weighting(2 * setup.period_s, self.scale_db / setup.sweep_s)
         )
-        self.last_good = Incumbent(setup)
+        self.last_good = ServedBeam(setup)
         self.serving = Serving(setup, settings)
         distance = setup.layout.distance
         parts = (np.ones_like(distance), np.eye(len(distance)), np.exp(-(distance**2) / 8))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from beamsim.arrays import Bools, Ints
+from beamsim.controllers.common.readings import Readings, ServedBeam, note_answers, places_of
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
-from beamsim.controllers.readings import Incumbent, Readings, note_answers, places_of
 from beamsim.errors import InputError
 from beamsim.learning.select import best, top_k
 
@@ -29,7 +29,7 @@ class HierarchicalSettings(ControllerSettings):
 class Hierarchical:
     def __init__(self, setup: Setup, parent: Ints) -> None:
         self.setup, self.parent = setup, parent
-        self.readings, self.incumbent = Readings(setup), Incumbent(setup)
+        self.readings, self.served = Readings(setup), ServedBeam(setup)
         self.node = np.full((setup.episodes, setup.users, 1), -1)  # whose children are under test
         self.since_s = np.full(self.node.shape, -1.0)  # older readings belong to an earlier step
         self.asked_s = np.full(setup.shape, -np.inf)
@@ -44,7 +44,7 @@ class Hierarchical:
         return beams
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report, self.incumbent.beam)
+        self.readings.observe(report, self.served.beam)
         note_answers(self.answered_s, report)
         children = self.parent == self.node
         done = (~children | (self.answered_s > self.since_s)).all(axis=-1, keepdims=True)
@@ -52,15 +52,15 @@ class Hierarchical:
         level_db = np.where(heard, self.readings.level_db, np.nan)
         strongest = best(level_db, self.setup.streams)[..., None]  # −1, the top, if none was heard
         leaf = (strongest >= 0) & self.setup.layout.servable[strongest]
-        self.incumbent.choose(np.where(leaf, level_db, np.nan))
+        self.served.choose(np.where(leaf, level_db, np.nan))
         self.node = np.where(leaf, -1, np.where(done, strongest, self.node))
         self.since_s[done] = report.measured_at_s
 
     def serve(self, context: Context) -> Ints:
-        return self.incumbent.beam
+        return self.served.beam
 
     def reset(self, mask: Bools) -> None:
         self.readings.reset(mask)
-        self.incumbent.reset(mask)
+        self.served.reset(mask)
         self.node[mask], self.since_s[mask], self.asked_s[mask] = -1, -1.0, -np.inf
         self.answered_s[mask] = -np.inf

@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.controllers.interface import ControllerSettings, Ranges, Report, Setup
-from beamsim.controllers.readings import Incumbent, Readings, Weighting
+from beamsim.controllers.common.readings import Readings, ServedBeam, Weighting
+from beamsim.controllers.interface import Context, ControllerSettings, Ranges, Report, Setup
 from beamsim.errors import InputError
 from beamsim.source import RADIO_SCALE_DB
 
@@ -77,6 +77,25 @@ class ReadingSettings(AgeingSettings):
 _READING_KEYS = ("ageing_db_per_s", "fall_share", "smooth_s")
 
 
+class ReadingServer:
+    """A controller that serves the best recent reading. A subclass supplies `probe`."""
+
+    def __init__(self, setup: Setup, settings: ReadingSettings) -> None:
+        self.setup = setup
+        self.readings = settings.readings(setup)
+        self.served = ServedBeam(setup)
+
+    def observe(self, report: Report) -> None:
+        self.readings.observe(report, self.served.beam)
+
+    def serve(self, context: Context) -> Ints:
+        return self.served.choose(self.readings.score_db)
+
+    def reset(self, mask: Bools) -> None:
+        self.readings.reset(mask)
+        self.served.reset(mask)
+
+
 class ServingSettings(ReadingSettings):
     """The keys of a learner, which can serve by its own estimate or by its recent readings."""
 
@@ -120,20 +139,20 @@ class Serving:
     """Chooses a learner's served beam, by its recent readings or else by its own estimate."""
 
     def __init__(self, setup: Setup, settings: ServingSettings) -> None:
-        self.incumbent = Incumbent(setup)
+        self.served = ServedBeam(setup)
         self.readings = settings.readings(setup) if settings.serves_readings(setup) else None
 
     def observe(self, report: Report) -> None:
         """Take in a report."""
         if self.readings:
-            self.readings.observe(report, self.incumbent.beam)
+            self.readings.observe(report, self.served.beam)
 
     def choose(self, estimate: Callable[[], Floats]) -> Ints:
         """The beams `[episode, user]`. `estimate` gives the learner's scores when needed."""
-        return self.incumbent.choose(self.readings.score_db if self.readings else estimate())
+        return self.served.choose(self.readings.score_db if self.readings else estimate())
 
     def reset(self, mask: Bools) -> None:
         """Forget the links in `mask`."""
-        self.incumbent.reset(mask)
+        self.served.reset(mask)
         if self.readings:
             self.readings.reset(mask)

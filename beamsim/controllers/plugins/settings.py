@@ -1,12 +1,9 @@
-"""Finding a controller by name: built in, installed as an entry point, or a user's own class."""
+"""The settings that stand for a user's own class, and how one is built."""
 
 import inspect
 import os
 import re
-import runpy
-import sys
-from collections.abc import Collection, Iterator, Mapping
-from importlib.metadata import entry_points
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +11,10 @@ import numpy as np
 from pydantic import Field, field_serializer
 from pydantic_core import to_jsonable_python
 
-from beamsim.controllers import CONTROLLERS
 from beamsim.controllers.interface import Controller, ControllerSettings, Ranges, Setup
-from beamsim.controllers.isolation import Isolated
-from beamsim.controllers.plain import SUPPLIED, PlainAdapter
-from beamsim.errors import InputError, controller_error
-from beamsim.settings import choose, normalised
-
-ENTRY_POINT_GROUP = "beamsim.controllers"
-_COMMON = tuple(ControllerSettings.model_fields)
+from beamsim.controllers.plugins.isolation import Isolated
+from beamsim.controllers.plugins.single_user import SUPPLIED, PlainAdapter
+from beamsim.errors import InputError
 
 
 class PluginSettings(ControllerSettings):
@@ -49,7 +41,9 @@ class PluginSettings(ControllerSettings):
 
     def files(self) -> Iterator[Path]:
         """The file of its class, and any that an option names."""
-        yield from filter(Path.is_file, [_defined_in(self.policy)])
+        source = _defined_in(self.policy)
+        if source.is_file():
+            yield source
         yield from _files_named(self.options)
 
     def build(self, setup: Setup) -> Controller:
@@ -108,22 +102,6 @@ def _files_named(value: Any) -> Iterator[Path]:
         yield Path(value).resolve()
 
 
-def load_class(spec: str) -> type:
-    """The class that `file.py:Class` names. This runs the file, so only a caller may ask for it."""
-    file, _, name = spec.rpartition(":")
-    path = Path(file)
-    if not path.is_file():
-        raise InputError(f"no such file: {path}")
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)  # so that it can import the modules beside it, as a script can
-    try:
-        names = runpy.run_path(str(path), run_name=f"<{path.name}>")
-    except (Exception, SystemExit) as error:
-        raise controller_error(f"{path} failed to load", error) from error
-    classes = [key for key, value in names.items() if isinstance(value, type)]
-    return names[name if name in classes else choose(name, classes, f"class in {path}:")]
-
-
 def _defined_in(policy: type) -> Path:
     members = (member for base in policy.__mro__ for member in vars(base).values())
     return next((Path(m.__code__.co_filename) for m in members if inspect.isfunction(m)), Path())
@@ -135,63 +113,18 @@ def source_of(policy: type) -> str:
     return f"{file if file.is_file() else 'FILE.py'}:{policy.__name__}"
 
 
-def installed() -> dict[str, Any]:
-    """The entry points of other packages' controllers, by name."""
-    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
-
-
-def controller_settings(entry: Any, shared_keys: Collection[str] = ()) -> Any:
-    """The settings for a name or a `[[controllers]]` entry. This never loads code from a path.
-
-    Keys among `shared_keys` that are not the controller's own go to its `probing` table.
-    """
-    entry = {"name": entry} if isinstance(entry, str | type) else entry
-    if not isinstance(entry, Mapping):
-        return entry
-    entry = {normalised(k) if normalised(k) in _COMMON else k: v for k, v in entry.items()}
-    if "name" not in entry:
-        raise InputError("a controller needs a name")
-    entry["name"], kind = _find(entry["name"])
-    is_settings = issubclass(kind, ControllerSettings)
-    own = list(kind.model_fields) if is_settings else [*_COMMON, *_parameters(kind)]  # type: ignore[attr-defined]
-    keys = {choose(key, [*shared_keys, *own], "key"): value for key, value in entry.items()}
-    if len(keys) < len(entry):
-        raise InputError("a key is given twice")
-    if shared := {key: keys.pop(key) for key in list(keys) if key not in own}:
-        keys["probing"] = {**keys.get("probing", {}), **shared}
-    if is_settings:
-        return kind.model_validate(keys)  # type: ignore[attr-defined]
-    options = {key: keys.pop(key) for key in list(keys) if key not in _COMMON}
-    for name, parameter in _parameters(kind).items():
-        if parameter.default is parameter.empty and name not in options:
-            raise InputError(f"{entry['name']} needs a value for '{name}'")
-    return PluginSettings.model_validate({**keys, "policy": kind, "options": options})
-
-
-def _find(name: Any) -> tuple[str, type]:
-    if isinstance(name, type):
-        return name.__name__, name
-    if ":" in str(name):
-        raise InputError(f"a scenario never loads code from a path; pass -c {name} instead")
-    if normalised(name) in map(normalised, CONTROLLERS):
-        return choose(name, CONTROLLERS, "controller"), CONTROLLERS[name]
-    points = installed()
-    name = choose(name, [*CONTROLLERS, *points], "controller")
-    try:
-        return name, points[name].load()
-    except (Exception, SystemExit) as error:
-        raise controller_error(f"{name} failed to load", error) from error
-
-
 def _is_batched(policy: type) -> bool:
     return next(iter(inspect.signature(policy).parameters), None) == "setup"
 
 
-def _parameters(policy: type) -> dict[str, inspect.Parameter]:
+def settable_parameters(policy: type) -> dict[str, inspect.Parameter]:
     """The parameters of a user's class that a scenario may set."""
     if hasattr(policy, "order_sweep") and not _is_batched(policy):
         raise InputError(f"only a batched class can order the sweep, and {policy.__name__} is not")
-    for method in ("probe", "observe", "serve", *["reset"] * _is_batched(policy)):
+    methods = ["probe", "observe", "serve"]
+    if _is_batched(policy):
+        methods.append("reset")
+    for method in methods:
         if not callable(getattr(policy, method, None)):
             raise InputError(f"{policy.__name__} is not a controller: it has no '{method}' method")
     return {

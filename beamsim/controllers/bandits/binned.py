@@ -6,7 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.controllers.index_policy import Index
+from beamsim.controllers.bandits.index_policy import Index
+from beamsim.controllers.common.rewards import ScaledSettings
+from beamsim.controllers.common.serving import Serving, ServingSettings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -15,8 +17,6 @@ from beamsim.controllers.interface import (
     Setup,
     ground_position_m,
 )
-from beamsim.controllers.rewards import ScaledSettings
-from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.learning.indices import explore_first, ucb
 from beamsim.learning.memory import Tally
 from beamsim.learning.select import top_k

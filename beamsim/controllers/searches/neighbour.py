@@ -4,11 +4,10 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
+from beamsim.controllers.common.readings import note_answers
+from beamsim.controllers.common.round_robin import RoundRobin
+from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.readings import note_answers
-from beamsim.controllers.rota import Rota
-from beamsim.controllers.search import Search
-from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.select import top_k
 
 
@@ -40,10 +39,10 @@ class NeighbourSettings(ReadingSettings):
         return Neighbour(setup, self)
 
 
-class Neighbour(Search):
+class Neighbour(ReadingServer):
     def __init__(self, setup: Setup, settings: NeighbourSettings) -> None:
         super().__init__(setup, settings)
-        self.settings, self.rota = settings, Rota(setup)
+        self.settings, self.round_robin = settings, RoundRobin(setup)
         self.asked_s = np.full(setup.shape, -1e9)
         distance, stride = setup.layout.distance, settings.stride
         around = (distance <= stride * settings.reach + 0.25) & (np.round(distance) % stride == 0)
@@ -53,11 +52,9 @@ class Neighbour(Search):
         self.preference_s = np.where(around, -1e-4 * setup.period_s * distance, -1e10 * distance)
 
     def probe(self, context: Context, budget: int) -> Ints:
-        score = self.preference_s[self.incumbent.beam] + (context.time_s - self.asked_s).clip(
-            0, 1e4
-        )
-        coarse = (self.settings.first_probes - self.rota.spent).clip(0, budget)
-        self.rota.promote(score, np.maximum(coarse, self.settings.sweep_share * budget))
+        score = self.preference_s[self.served.beam] + (context.time_s - self.asked_s).clip(0, 1e4)
+        coarse = (self.settings.first_probes - self.round_robin.spent).clip(0, budget)
+        self.round_robin.promote(score, np.maximum(coarse, self.settings.sweep_share * budget))
         beams = top_k(score, min(budget, score.shape[-1]), self.setup.streams)
         np.put_along_axis(self.asked_s, beams, context.time_s, axis=-1)
         return beams
@@ -69,5 +66,5 @@ class Neighbour(Search):
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)
-        self.rota.reset(mask)
+        self.round_robin.reset(mask)
         self.asked_s[mask] = -1e9

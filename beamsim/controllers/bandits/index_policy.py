@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.controllers.dwell import Dwell
+from beamsim.controllers.common.dwell import Dwell
+from beamsim.controllers.common.rewards import Rewards, ScaledSettings
+from beamsim.controllers.common.round_robin import FIRST, RoundRobin
+from beamsim.controllers.common.serving import Serving, ServingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.rewards import Rewards, ScaledSettings
-from beamsim.controllers.rota import FIRST, Rota
-from beamsim.controllers.serving import Serving, ServingSettings
 from beamsim.errors import InputError
 from beamsim.learning.memory import ChangeTally, DiscountTally, RestartTally, Tally, WindowTally
 from beamsim.learning.select import top_k
@@ -132,7 +132,7 @@ class IndexPolicy:
         self.streams, self.scale_db = setup.streams, settings.scale(setup)
         self.index, self.rewards = settings.index(setup), settings.bounded(setup)
         self.serving = Serving(setup, settings)
-        self.rota = Rota(setup)
+        self.round_robin = RoundRobin(setup)
         self.local = Neighbourhood(setup) if settings.actions == "neighbours" else None
         self.dwell: Dwell | None = None
         self.tally, sweep_share = Tally(setup.shape), 0.0
@@ -172,7 +172,7 @@ class IndexPolicy:
         else:
             score = self.index(tally.mean, tally.count, tally.plays + 1)
         if self.sweep_share:
-            self.rota.promote(score, self.sweep_share * budget)
+            self.round_robin.promote(score, self.sweep_share * budget)
         return top_k(score, budget, self.streams)
 
     def observe(self, report: Report) -> None:
@@ -199,7 +199,14 @@ class IndexPolicy:
         return self.serving.choose(lambda: self.tally.mean)
 
     def reset(self, mask: Bools) -> None:
-        for part in (self.tally, self.serving, self.rota, self.local, self.dwell, self.rewards):
+        for part in (
+            self.tally,
+            self.serving,
+            self.round_robin,
+            self.local,
+            self.dwell,
+            self.rewards,
+        ):
             if part:
                 part.reset(mask)
 

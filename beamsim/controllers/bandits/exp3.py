@@ -7,11 +7,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat, model_validator
 
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.controllers.dwell import Dwell
+from beamsim.controllers.common.dwell import Dwell
+from beamsim.controllers.common.rewards import BoundedSettings
+from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
-from beamsim.controllers.rewards import BoundedSettings
-from beamsim.controllers.search import Search
-from beamsim.controllers.serving import ReadingSettings
 from beamsim.errors import InputError
 from beamsim.learning.exp3 import Exp3, Exp3S
 from beamsim.learning.rexp3 import Rexp3
@@ -123,7 +122,7 @@ def _size(setup: Setup) -> tuple[int, int]:
     return arms, max(1, min(setup.budget, arms))
 
 
-class Exp3Policy(Search):
+class Exp3Policy(ReadingServer):
     """The arms are the servable beams. Each draw's chances are kept until its report comes."""
 
     def __init__(

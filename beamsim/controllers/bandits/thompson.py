@@ -4,9 +4,9 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from beamsim.controllers.index_policy import Forget, Index, IndexSettings
+from beamsim.controllers.bandits.index_policy import Forget, Index, IndexSettings
+from beamsim.controllers.common.rewards import BoundedSettings, Rewards
 from beamsim.controllers.interface import Setup
-from beamsim.controllers.rewards import BoundedSettings, Rewards
 from beamsim.errors import InputError
 from beamsim.learning.indices import beta_draw, gaussian_draw
 

@@ -4,6 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Ints
+from beamsim.controllers.common.round_robin import RoundRobin
+from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -12,9 +14,6 @@ from beamsim.controllers.interface import (
     Setup,
     ground_position_m,
 )
-from beamsim.controllers.rota import Rota
-from beamsim.controllers.search import Search
-from beamsim.controllers.serving import ReadingSettings
 from beamsim.learning.knn import nearest, vote
 from beamsim.learning.select import top_k
 
@@ -46,10 +45,10 @@ class KnnSettings(ReadingSettings):
         return Knn(setup, self)
 
 
-class Knn(Search):
+class Knn(ReadingServer):
     def __init__(self, setup: Setup, settings: KnnSettings) -> None:
         super().__init__(setup, settings)
-        self.settings, self.rota = settings, Rota(setup)
+        self.settings, self.round_robin = settings, RoundRobin(setup)
         self.place_m = np.full((setup.episodes, settings.points, 2), np.inf)
         self.label = np.zeros((setup.episodes, settings.points), dtype=np.int64)
         self.stored = np.zeros(setup.episodes, dtype=np.int64)
@@ -58,10 +57,10 @@ class Knn(Search):
         here_m, (k, beams) = ground_position_m(context), (self.settings.k, self.setup.shape[2])
         votes = vote(self.place_m, self.label, here_m, k, beams)
         # Probes that the votes leave over go to the beams near the one in use.
-        score = votes - (self.setup.layout.distance[self.incumbent.beam] > 1.25) / 2
+        score = votes - (self.setup.layout.distance[self.served.beam] > 1.25) / 2
         if self.setup.data_feedback:  # which reads the beam in use for free
-            np.put_along_axis(score, self.incumbent.beam[..., None], -1, axis=-1)
-        self.rota.promote(score, self.settings.sweep_share * budget)
+            np.put_along_axis(score, self.served.beam[..., None], -1, axis=-1)
+        self.round_robin.promote(score, self.settings.sweep_share * budget)
         return top_k(score, budget, self.setup.streams)
 
     def observe(self, report: Report) -> None:

@@ -1,0 +1,1 @@
+"""Bandit rules put to work on beams."""

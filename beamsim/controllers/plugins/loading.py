@@ -1,0 +1,41 @@
+"""Loads a user's class from a file, or from the entry point of an installed package."""
+
+import runpy
+import sys
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from beamsim.errors import InputError, controller_error
+from beamsim.settings import choose
+
+ENTRY_POINT_GROUP = "beamsim.controllers"
+
+
+def load_class(spec: str) -> type:
+    """The class that `file.py:Class` names. This runs the file, so only a caller may ask for it."""
+    file, _, name = spec.rpartition(":")
+    path = Path(file)
+    if not path.is_file():
+        raise InputError(f"no such file: {path}")
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # so that it can import the modules beside it, as a script can
+    try:
+        names = runpy.run_path(str(path), run_name=f"<{path.name}>")
+    except (Exception, SystemExit) as error:
+        raise controller_error(f"{path} failed to load", error) from error
+    classes = [key for key, value in names.items() if isinstance(value, type)]
+    return names[name if name in classes else choose(name, classes, f"class in {path}:")]
+
+
+def installed() -> dict[str, Any]:
+    """The entry points of other packages' controllers, by name."""
+    return {point.name: point for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def load_installed(name: str) -> type:
+    """The class behind an installed controller's name."""
+    try:
+        return installed()[name].load()
+    except (Exception, SystemExit) as error:
+        raise controller_error(f"{name} failed to load", error) from error
