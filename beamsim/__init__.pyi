@@ -1,3 +1,4 @@
+from .antenna.layout import BeamLayout as BeamLayout
 from .api.catalogue import catalogue as catalogue
 from .api.check import check as check
 from .api.export import export as export

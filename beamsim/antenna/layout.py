@@ -18,15 +18,29 @@ class BeamLayout:
     """Each beam's place on a grid on which adjacent beams are one step apart.
 
     A planar codebook has two axes, a beam pair those of both ends, and beams known only by their
-    order have one.
+    order have one. Wide beams, where a controller is shown them, come last.
+
+    Attributes:
+        grid: `[beam, axis]`: each beam's place, in steps.
+        wrap: `[axis]`: the steps after which an axis repeats, or 0 if it does not.
+        u: `[beam]`: the horizontal direction cosine in the array's frame, or None if unknown.
+        v: `[beam]`: the vertical one, likewise.
+        parent: `[beam]`: the wide beam that covers each, or −1. It is None without wide beams.
+        transmit_beam: `[beam]`: the base station's beam, where beams are pairs, or None.
+
+    Example:
+        >>> from beamsim import BeamLayout
+        >>> layout = BeamLayout.from_shape(4, 2)
+        >>> layout.count, layout.adjacent[2].nonzero()[0].tolist()
+        (8, [0, 3, 4])
     """
 
-    grid: Floats  # [beam, axis], in steps
-    wrap: Floats  # [axis]: the steps after which an axis repeats, or 0
-    u: Floats | None = None  # [beam] direction cosines in the array's frame, where known
+    grid: Floats
+    wrap: Floats
+    u: Floats | None = None
     v: Floats | None = None
-    parent: Ints | None = None  # [beam]: the wide beam that covers it, or −1
-    transmit_beam: Ints | None = None  # [beam]: the base station's beam, where beams are pairs
+    parent: Ints | None = None
+    transmit_beam: Ints | None = None
 
     @classmethod
     def from_shape(cls, *shape: int) -> Self:

@@ -102,7 +102,9 @@ class HedgeSettings(BoundedSettings):
 
 class HedgePolicy:
     def __init__(self, setup: Setup, settings: HedgeSettings) -> None:
-        self.setup, self.settings, self.rewards = setup, settings, settings.rewards(setup)
+        self.setup = setup
+        self.settings = settings
+        self.rewards = settings.rewards(setup)
         self.experts = [
             build_controller(
                 expert,
@@ -112,7 +114,8 @@ class HedgePolicy:
             )
             for seat, expert in enumerate(settings.experts)
         ]
-        links, span_s = setup.shape[:2], settings.half_life_s or settings.restart_s
+        links = setup.shape[:2]
+        span_s = settings.half_life_s or settings.restart_s
         self.dwell = None if span_s else Dwell(setup)
         self.span_s = self.dwell.memory_s if self.dwell else np.full(links, span_s)
         self.hedge = Hedge((*links, len(self.experts)), settings.eta or 0.0)
@@ -126,7 +129,8 @@ class HedgePolicy:
             beams = expert.probe(context, budget)
             plans[:, :, seat, : beams.shape[-1]] = beams
         streams = self.setup.streams
-        chosen, draws = self.hedge.draw(streams), streams.uniform(2)
+        chosen = self.hedge.draw(streams)
+        draws = streams.uniform(2)
         return _audited(plans, chosen, self.advice, draws, self.settings.audit_share)
 
     def observe(self, report: Report) -> None:
@@ -156,7 +160,9 @@ class HedgePolicy:
         for part in (*self.experts, self.dwell, self.rewards, self.hedge):
             if part is not None:
                 part.reset(mask)
-        self.advice[mask], self.loss[mask], self.since_s[mask] = -1, 1, np.nan
+        self.advice[mask] = -1
+        self.loss[mask] = 1
+        self.since_s[mask] = np.nan
 
 
 @kernel
@@ -165,16 +171,20 @@ def _audited(plans: Ints, chosen: Ints, advice: Ints, draws: Floats, share: floa
     experts, budget = plans.shape[2:]
     probes = np.empty((*chosen.shape, budget), dtype=np.int64)
     for link in np.ndindex(chosen.shape):
-        plan, first = probes[link], int(draws[link][0] * experts)
+        plan = probes[link]
+        first = int(draws[link][0] * experts)
         plan[:] = plans[link][chosen[link]]
         may_replace = draws[link][1] < share and budget > 0
         for turn in range(experts):
-            beam, free, probed = advice[link][(first + turn) % experts], -1, False
+            beam = advice[link][(first + turn) % experts]
+            free = -1
+            probed = False
             for place in range(budget):
                 probed |= plan[place] == beam
                 free = place if plan[place] < 0 and free < 0 else free
             if beam >= 0 and not probed and (free >= 0 or may_replace):
-                plan[free if free >= 0 else budget - 1], may_replace = beam, False
+                plan[free if free >= 0 else budget - 1] = beam
+                may_replace = False
     return probes
 
 

@@ -19,36 +19,69 @@ Ranges = dict[str, tuple[float, float] | list[Any]]
 """For each key, a list of choices or (low, high): whole numbers if both ends are, and on a
 logarithmic scale if low is positive and high at least ten times that."""
 
-BELOW_BOUND, FAR_BELOW_BOUND = 0.3, 4.0
+BELOW_BOUND = 0.3
+FAR_BELOW_BOUND = 4.0
 """The least and the most by which `Report.levels` places a beam under its bound, in scales."""
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """What a controller may know before a run."""
+    """What a batched controller is told before a run. A link is one user of one episode.
+
+    Attributes:
+        episodes: The episodes in this batch. They must not learn from each other.
+        users: The users of each episode, who share a site.
+        layout: The `BeamLayout`: which beams there are, and which lie next to which.
+        budget: The probes that a link may spend in a round.
+        period_s: The time between rounds.
+        delay_s: The time from a probe until a decision based on it takes effect.
+        rounds: The rounds in the whole run: the horizon T of a textbook tuning.
+        scale_db: The span of levels that stands for the textbook's [0, 1]: 10, or 1 on `arms`.
+        has_position: Whether each `Context` holds positions and velocities.
+        streams: This controller's own random numbers, one stream for each `[episode, user]`.
+        serves_probe: Whether the one beam probed also carries the data, as in a textbook bandit.
+        swept: The beams `[ssb]` of the shared SSB sweep, or None if it hears no reports on one.
+        floor_db: The level that stands for reward 0, where levels are textbook rewards, or None.
+        swept_s: The time between that sweep's readings of one beam; infinite without a sweep.
+        burst_s: The time between the reports on that sweep; likewise.
+        has_probes: False where it is never asked to probe, and only listens.
+        data_feedback: Whether every round also tells the level of the beam in use.
+        exact_readings: Whether readings have neither error nor fading, so need no averaging.
+
+    Example:
+        >>> from beamsim import BeamLayout, Setup
+        >>> from beamsim.streams import Streams
+        >>> setup = Setup(
+        ...     episodes=2, users=3, layout=BeamLayout.from_shape(8, 4), budget=4, period_s=0.02,
+        ...     delay_s=0.005, rounds=500, scale_db=10, has_position=False,
+        ...     streams=Streams(1, "example", 2, 3),
+        ... )
+        >>> setup.shape, setup.sweep_s
+        ((2, 3, 32), 0.16)
+    """
 
     episodes: int
     users: int
     layout: BeamLayout
-    budget: int  # probes a link may spend in a round
-    period_s: float  # between rounds
-    delay_s: float  # from a probe until a decision based on it takes effect
-    rounds: int  # in the whole run: the horizon T of a textbook tuning
-    scale_db: float  # the span of levels that stands for the textbook's [0, 1]
+    budget: int
+    period_s: float
+    delay_s: float
+    rounds: int
+    scale_db: float
     has_position: bool
-    streams: Streams  # this controller's own random numbers, [episode, user]
-    serves_probe: bool = False  # the textbook bandit: whatever it probes carries the data
-    swept: Ints | None = None  # the beams of the shared sweep, if there is one that it hears
-    floor_db: float | None = None  # the level that stands for 0, where levels are textbook rewards
-    swept_s: float = math.inf  # between the shared sweep's readings of one beam
-    burst_s: float = math.inf  # between the reports on that sweep
-    has_probes: bool = True  # False where it is never asked to probe, and only listens
-    data_feedback: bool = False  # every round also tells the level of the beam in use
-    exact_readings: bool = False  # no measurement error and no fading, so none needs averaging
+    streams: Streams
+    serves_probe: bool = False
+    swept: Ints | None = None
+    floor_db: float | None = None
+    swept_s: float = math.inf
+    burst_s: float = math.inf
+    has_probes: bool = True
+    data_feedback: bool = False
+    exact_readings: bool = False
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """`[episode, user, beam]`."""
+        """The sizes of an array `[episode, user, beam]`."""
         return self.episodes, self.users, self.layout.count
 
     @property
@@ -81,7 +114,18 @@ class Setup:
 
 
 class Context:
-    """The present moment. Positions carry the scenario's error, and are None where unknown."""
+    """The present moment. Positions carry the scenario's error, and are None where unknown.
+
+    Args:
+        time_s: The time since the run's first sample. It is kept as an attribute.
+        locate: A function that gives the positions and velocities, if they are first asked for.
+
+    Example:
+        >>> from beamsim import Context
+        >>> context = Context(0.02)
+        >>> context.time_s, context.position_m
+        (0.02, None)
+    """
 
     def __init__(
         self, time_s: float, locate: Callable[[], tuple[Floats, Floats]] | None = None
@@ -95,12 +139,12 @@ class Context:
 
     @property
     def position_m(self) -> Floats | None:
-        """`[episode, user, 3]`."""
+        """`[episode, user, 3]`: x, y and z, with the mast's foot at the origin in a model."""
         return self._motion[0]
 
     @property
     def velocity_mps(self) -> Floats | None:
-        """`[episode, user, 3]`."""
+        """`[episode, user, 3]`, along the same axes."""
         return self._motion[1]
 
 
@@ -117,14 +161,31 @@ class Report:
 
     Each entry is absent (its beam is −1), heard, or known only to be `weaker` than its level.
     No beam appears twice for one link.
+
+    Attributes:
+        context: When and where it was measured: the very object that `probe` was given, if this
+            answers a probe.
+        measured_at_s: The time of the measurement, by which a controller should forget.
+        beams: `[episode, user, entry]`: the beam of each entry, or −1 for none.
+        level_db: `[episode, user, entry]`: the measured SNR or the bound, and NaN for no entry.
+        weaker: `[episode, user, entry]`: true where the level is a bound, or None if none is.
+        under_bound_db: `[episode, user, entry]`: how far under its bound `levels` places each beam.
+
+    Example:
+        >>> import numpy as np
+        >>> from beamsim import Context, Report
+        >>> beams, weaker = np.array([[[4, 9]]]), np.array([[[False, True]]])
+        >>> report = Report(Context(0.02), 0.02, beams, np.array([[[12.0, 12.0]]]), weaker)
+        >>> report.levels(scale_db=10).tolist()
+        [[[12.0, -28.0]]]
     """
 
-    context: Context  # the very object that `probe` was given, if this answers a probe
+    context: Context
     measured_at_s: float
-    beams: Ints  # [episode, user, entry]
-    level_db: Floats  # [episode, user, entry], float64; NaN where absent
-    weaker: Bools | None = None  # [episode, user, entry]; None when no entry is a bound
-    under_bound_db: Floats | None = None  # [episode, user, entry]: where `levels` places a bound
+    beams: Ints
+    level_db: Floats
+    weaker: Bools | None = None
+    under_bound_db: Floats | None = None
 
     def levels(self, scale_db: float) -> Floats:
         """`level_db`, with each `weaker` beam placed too low to be served on its bound.

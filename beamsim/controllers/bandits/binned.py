@@ -74,7 +74,10 @@ class Binned:
     """An index rule on the statistics of the bin that each user is in."""
 
     def __init__(self, setup: Setup, settings: ServingSettings, bin_m: float, index: Index) -> None:
-        self.setup, self.bin_m, self.index, self.time_s = setup, bin_m, index, 0.0
+        self.setup = setup
+        self.bin_m = bin_m
+        self.index = index
+        self.time_s = 0.0
         self.serving = Serving(setup, settings)
         self.tally = Tally((64, setup.layout.count))
         self.rows: dict[tuple[int, int, int], int] = {}  # (episode, x, y) to a row of the tally
@@ -89,7 +92,9 @@ class Binned:
         return rows.reshape(self.setup.shape[:2])
 
     def probe(self, context: Context, budget: int) -> Ints:
-        self.time_s, rows, tally = context.time_s, self._rows(context), self.tally
+        self.time_s = context.time_s
+        rows = self._rows(context)
+        tally = self.tally
         score = self.index(tally.mean[rows], tally.count[rows], tally.plays[rows] + 1)
         return top_k(score, budget, self.setup.streams)
 

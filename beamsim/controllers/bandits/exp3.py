@@ -129,7 +129,9 @@ class Exp3Policy(ReadingServer):
         self, setup: Setup, settings: _FamilySettings, learner: Exp3, dwell: Dwell | None = None
     ) -> None:
         super().__init__(setup, settings)
-        self.learner, self.dwell, self.rewards = learner, dwell, settings.rewards(setup)
+        self.learner = learner
+        self.dwell = dwell
+        self.rewards = settings.rewards(setup)
         self.beam_of = np.flatnonzero(setup.layout.servable)
         self.arm_of = np.full(setup.layout.count + 1, -1)  # the last is that of an absent entry
         self.arm_of[self.beam_of] = np.arange(learner.arms)
@@ -170,7 +172,8 @@ class AdaptiveExp3S(Exp3Policy):
     dwell: Dwell
 
     def probe(self, context: Context, budget: int) -> Ints:
-        learner, rounds = self.learner, np.maximum(self.dwell.dwell_s / self.setup.period_s, 1)
+        learner = self.learner
+        rounds = np.maximum(self.dwell.dwell_s / self.setup.period_s, 1)
         learner.alpha[...] = 1 / rounds
         learner.gamma[...] = exp3s_gamma(rounds, learner.arms, 1, learner.plays)
         return super().probe(context, budget)

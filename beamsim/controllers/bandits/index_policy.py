@@ -129,13 +129,16 @@ class IndexPolicy:
     """Probes the beams with the highest indices, and serves as its settings say."""
 
     def __init__(self, setup: Setup, settings: IndexSettings) -> None:
-        self.streams, self.scale_db = setup.streams, settings.scale(setup)
-        self.index, self.rewards = settings.index(setup), settings.bounded(setup)
+        self.streams = setup.streams
+        self.scale_db = settings.scale(setup)
+        self.index = settings.index(setup)
+        self.rewards = settings.bounded(setup)
         self.serving = Serving(setup, settings)
         self.round_robin = RoundRobin(setup)
         self.local = Neighbourhood(setup) if settings.actions == "neighbours" else None
         self.dwell: Dwell | None = None
-        self.tally, sweep_share = Tally(setup.shape), 0.0
+        self.tally = Tally(setup.shape)
+        sweep_share = 0.0
         if settings.way == "change":
             self.tally, sweep_share = self._detector(setup, settings)
         elif settings.way in _TIMED:
@@ -220,7 +223,8 @@ class Neighbourhood:
 
     def __init__(self, setup: Setup) -> None:
         self.members = setup.layout.adjacent | np.eye(setup.layout.count, dtype=bool)
-        self.size, self.budget = self.members.sum(axis=1), setup.budget
+        self.size = self.members.sum(axis=1)
+        self.budget = setup.budget
         self.sweep_s = setup.period_s * max(1.0, float(self.size.mean()) / setup.budget)
         self.led = np.zeros(setup.shape, dtype=np.int64)
         self.links = np.indices(setup.shape[:2])

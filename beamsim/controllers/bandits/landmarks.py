@@ -33,24 +33,33 @@ class Landmarks:
 
 @kernel
 def _closest_two(place_m: Floats, x_m: float, y_m: float) -> tuple[int, int, float, float]:
-    first, second, first_m2, second_m2 = 0, 1, np.inf, np.inf
+    first = 0
+    second = 1
+    first_m2 = np.inf
+    second_m2 = np.inf
     for landmark in range(len(place_m)):
         m2 = (place_m[landmark, 0] - x_m) ** 2 + (place_m[landmark, 1] - y_m) ** 2
         if m2 < first_m2:
-            second, second_m2, first, first_m2 = first, first_m2, landmark, m2
+            second = first
+            second_m2 = first_m2
+            first = landmark
+            first_m2 = m2
         elif m2 < second_m2:
-            second, second_m2 = landmark, m2
+            second = landmark
+            second_m2 = m2
     return first, second, np.sqrt(first_m2), np.sqrt(second_m2)
 
 
 @kernel
 def _near(place_m: Floats, position_m: Floats) -> tuple[Ints, Floats]:
     shape = (position_m.shape[0], position_m.shape[1], NEAREST)
-    which, weight = np.empty(shape, dtype=np.int64), np.zeros(shape)
+    which = np.empty(shape, dtype=np.int64)
+    weight = np.zeros(shape)
     for episode, user in np.ndindex(shape[:2]):
         here = position_m[episode, user]
         first, second, first_m, second_m = _closest_two(place_m[episode], here[0], here[1])
-        which[episode, user, 0], which[episode, user, 1] = first, second
+        which[episode, user, 0] = first
+        which[episode, user, 1] = second
         if np.isfinite(first_m):
             weight[episode, user, 1] = first_m / (first_m + second_m)
             weight[episode, user, 0] = 1 - weight[episode, user, 1]
@@ -61,10 +70,12 @@ def _near(place_m: Floats, position_m: Floats) -> tuple[Ints, Floats]:
 def _visit(place_m: Floats, gap_m: Floats, spare: Ints, position_m: Floats, mask: Bools) -> Bools:
     moved = np.zeros(place_m.shape[:2], dtype=np.bool_)
     for episode, user in np.ndindex(mask.shape):
-        places, here = place_m[episode], position_m[episode, user]
+        places = place_m[episode]
+        here = position_m[episode, user]
         if not mask[episode, user] or _closest_two(places, here[0], here[1])[2] <= gap_m[episode]:
             continue
-        places[spare[episode], 0], places[spare[episode], 1] = here[0], here[1]
+        places[spare[episode], 0] = here[0]
+        places[spare[episode], 1] = here[1]
         moved[episode, spare[episode]] = True
         if np.isinf(places[-1, 0]):
             spare[episode] += 1
@@ -73,5 +84,6 @@ def _visit(place_m: Floats, gap_m: Floats, spare: Ints, position_m: Floats, mask
         for landmark in range(len(places)):
             neighbour_m = _closest_two(places, places[landmark, 0], places[landmark, 1])[3]
             if 1.5 * neighbour_m <= gap_m[episode]:
-                gap_m[episode], spare[episode] = 1.5 * neighbour_m, landmark
+                gap_m[episode] = 1.5 * neighbour_m
+                spare[episode] = landmark
     return moved

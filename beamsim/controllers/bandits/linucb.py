@@ -43,7 +43,9 @@ class LinUcbSettings(ScaledSettings, ServingSettings):
 
 class BeamLinUCB:
     def __init__(self, setup: Setup, settings: LinUcbSettings) -> None:
-        self.setup, self.alpha, self.scale_db = setup, settings.alpha, settings.scale(setup)
+        self.setup = setup
+        self.alpha = settings.alpha
+        self.scale_db = settings.scale(setup)
         self.fall_db_per_s = self.scale_db / (_REFERENCE_ROUNDS * setup.period_s)
         self.peak_db = np.full((setup.episodes, setup.users, 1), np.nan)  # as it was at time 0
         places = settings.landmarks if setup.has_position else 0
@@ -61,9 +63,11 @@ class BeamLinUCB:
 
     def _features(self, context: Context, ahead_s: float) -> tuple[Floats, Ints]:
         """`x[link, beam, n]`, and which features those are."""
-        links, beams = len(self.episode), self.setup.layout.count
+        links = len(self.episode)
+        beams = self.setup.layout.count
         n = _BEAM_FEATURES + (NEAREST if self.landmarks else 0)
-        x, used = np.empty((links, beams, n), np.float32), np.tile(np.arange(n), (links, 1))
+        x = np.empty((links, beams, n), np.float32)
+        used = np.tile(np.arange(n), (links, 1))
         x[..., :_BEAM_FEATURES] = self.beam_features[self.last_good.beam.ravel()]
         if self.landmarks and context.position_m is not None and context.velocity_mps is not None:
             which, weight = self.landmarks.near(context.position_m + ahead_s * context.velocity_mps)

@@ -11,7 +11,8 @@ from beamsim.learning.select import best, lead
 
 # In scales. A bound is as noisy as a reading, so it is blended in as one that lies a little under
 # it, and the level may stay a little over it.
-UNDER_BOUND, OVER_BOUND = 0.15, 0.3
+UNDER_BOUND = 0.15
+OVER_BOUND = 0.3
 
 
 def places_of(beams: Ints) -> tuple[Ints, ...]:
@@ -55,7 +56,7 @@ class Readings:
     """
 
     def __init__(self, setup: Setup, weighting: Weighting | None = None) -> None:
-        self.weighting = Weighting(*map(float, weighting or ()))
+        self.weighting = weighting or Weighting()
         self.scale_db = setup.scale_db
         self.least_age_s = setup.report_s / 2  # an SSB and a probe at one instant both count
         self.level_db = np.full(setup.shape, np.nan)
@@ -75,7 +76,7 @@ class Readings:
             report.measured_at_s,
             self.least_age_s,
             self.scale_db,
-            tuple(self.weighting),
+            tuple(self.weighting),  # numba takes a plain tuple faster
         )
 
     def reset(self, mask: Bools) -> None:

@@ -47,7 +47,9 @@ class Rewards:
     """
 
     def __init__(self, setup: Setup, scale_db: float, floor_db: float | None = None) -> None:
-        self.scale_db, self.floor_db, self.recent_s = scale_db, floor_db, setup.sweep_s
+        self.scale_db = scale_db
+        self.floor_db = floor_db
+        self.recent_s = setup.sweep_s
         self.peak_db = np.full((2, setup.episodes, setup.users, 1), -np.inf)  # this sweep, last
         self.sweep = 0
 
@@ -58,7 +60,8 @@ class Rewards:
             return ((level_db - self.floor_db) / self.scale_db).clip(0, 1)
         sweep = int(report.measured_at_s / self.recent_s + 1e-6)
         if sweep > self.sweep:
-            self.peak_db[1], self.peak_db[0] = self.peak_db[0], -np.inf
+            self.peak_db[1] = self.peak_db[0]
+            self.peak_db[0] = -np.inf
             self.sweep = sweep
         peak_db = np.fmax.reduce(report.level_db, axis=-1, keepdims=True, initial=-np.inf)
         np.fmax(self.peak_db[0], peak_db, out=self.peak_db[0])

@@ -31,7 +31,8 @@ def probing_order(setup: Setup) -> Ints:
 
 def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
     """Some beams, each as far as can be from those before it, starting in the middle."""
-    grid, distance = layout.grid[beams], layout.distance[np.ix_(beams, beams)]
+    grid = layout.grid[beams]
+    distance = layout.distance[np.ix_(beams, beams)]
     # An open edge counts as a mirror, or the first beams would all lie on the edges.
     edge = np.minimum(grid - grid.min(axis=0), grid.max(axis=0) - grid) + 0.5
     # On a short axis every beam is near an edge, so each axis is stretched to the longest.

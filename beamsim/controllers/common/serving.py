@@ -38,7 +38,8 @@ class AgeingSettings(ControllerSettings):
         if ageing_db_per_s is None:
             ageing_db_per_s = _usual_ageing_db_per_s(setup)
         fall_share = 0.5 if self.fall_share is None else self.fall_share
-        return Readings(setup, Weighting(self.smoothing_s(setup), ageing_db_per_s, fall_share))
+        weighting = Weighting(self.smoothing_s(setup), float(ageing_db_per_s), fall_share)
+        return Readings(setup, weighting)
 
     def ranges(self, setup: Setup) -> Ranges:
         if setup.serves_probe:

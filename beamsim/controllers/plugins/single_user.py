@@ -38,7 +38,9 @@ class PlainAdapter:
     """One instance a link. A reset calls its `reset()` if it has one, and otherwise replaces it."""
 
     def __init__(self, policy: type, setup: Setup, options: dict[str, Any]) -> None:
-        self.policy, self.setup, self.options = policy, setup, options
+        self.policy = policy
+        self.setup = setup
+        self.options = options
         self.wanted = [name for name in inspect.signature(policy).parameters if name in SUPPLIED]
         self.rngs = [random.Random(int(key)) for key in setup.streams.keys]
         self.sites: list[dict[Any, Any]] = [{} for _ in range(setup.episodes)]
@@ -58,10 +60,12 @@ class PlainAdapter:
     def _contexts(self, context: Context) -> list[PlainContext]:
         if context.position_m is None or context.velocity_mps is None:
             return [PlainContext(context.time_s, None, None)] * len(self.instances)
-        motion = (
-            part.reshape(-1, 3).tolist() for part in (context.position_m, context.velocity_mps)
-        )
-        return [PlainContext(context.time_s, *each) for each in zip(*motion, strict=True)]
+        positions_m = context.position_m.reshape(-1, 3).tolist()
+        velocities_mps = context.velocity_mps.reshape(-1, 3).tolist()
+        return [
+            PlainContext(context.time_s, position_m, velocity_mps)
+            for position_m, velocity_mps in zip(positions_m, velocities_mps, strict=True)
+        ]
 
     def probe(self, context: Context, budget: int) -> Ints:
         rows = []
@@ -74,15 +78,24 @@ class PlainAdapter:
 
     def observe(self, report: Report) -> None:
         weaker = np.zeros(report.beams.shape, bool) if report.weaker is None else report.weaker
-        columns = (report.beams, report.levels(self.setup.scale_db), report.level_db, weaker)
-        rows = (column.reshape(len(self.instances), -1).tolist() for column in columns)
-        links = zip(self.instances, self._contexts(report.context), *rows, strict=True)
-        for instance, own, beams, levels_db, told_db, bounded in links:
-            heard = {beam: db for beam, db in zip(beams, levels_db, strict=True) if beam >= 0}
-            if heard:
-                entries = zip(beams, told_db, bounded, strict=True)
-                bounds_db = {beam: db for beam, db, is_bound in entries if is_bound and beam >= 0}
-                instance.observe(PlainReport(own, heard, set(bounds_db), bounds_db))
+        links = zip(
+            self.instances,
+            self._contexts(report.context),
+            self._by_link(report.beams),
+            self._by_link(report.levels(self.setup.scale_db)),
+            self._by_link(report.level_db),
+            self._by_link(weaker),
+            strict=True,
+        )
+        for instance, context, beams, placed_db, reported_db, is_bound in links:
+            entries = [entry for entry, beam in enumerate(beams) if beam >= 0]
+            if entries:
+                levels_db = {beams[n]: placed_db[n] for n in entries}
+                bounds_db = {beams[n]: reported_db[n] for n in entries if is_bound[n]}
+                instance.observe(PlainReport(context, levels_db, set(bounds_db), bounds_db))
+
+    def _by_link(self, entries: np.ndarray[Any, Any]) -> list[list[Any]]:
+        return entries.reshape(len(self.instances), -1).tolist()
 
     def serve(self, context: Context) -> Ints:
         links = zip(self.instances, self._contexts(context), strict=True)

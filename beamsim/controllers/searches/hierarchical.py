@@ -28,8 +28,10 @@ class HierarchicalSettings(ControllerSettings):
 
 class Hierarchical:
     def __init__(self, setup: Setup, parent: Ints) -> None:
-        self.setup, self.parent = setup, parent
-        self.readings, self.served = Readings(setup), ServedBeam(setup)
+        self.setup = setup
+        self.parent = parent
+        self.readings = Readings(setup)
+        self.served = ServedBeam(setup)
         self.node = np.full((setup.episodes, setup.users, 1), -1)  # whose children are under test
         self.since_s = np.full(self.node.shape, -1.0)  # older readings belong to an earlier step
         self.asked_s = np.full(setup.shape, -np.inf)
@@ -62,5 +64,7 @@ class Hierarchical:
     def reset(self, mask: Bools) -> None:
         self.readings.reset(mask)
         self.served.reset(mask)
-        self.node[mask], self.since_s[mask], self.asked_s[mask] = -1, -1.0, -np.inf
+        self.node[mask] = -1
+        self.since_s[mask] = -1.0
+        self.asked_s[mask] = -np.inf
         self.answered_s[mask] = -np.inf

@@ -48,13 +48,15 @@ class KnnSettings(ReadingSettings):
 class Knn(ReadingServer):
     def __init__(self, setup: Setup, settings: KnnSettings) -> None:
         super().__init__(setup, settings)
-        self.settings, self.round_robin = settings, RoundRobin(setup)
+        self.settings = settings
+        self.round_robin = RoundRobin(setup)
         self.place_m = np.full((setup.episodes, settings.points, 2), np.inf)
         self.label = np.zeros((setup.episodes, settings.points), dtype=np.int64)
         self.stored = np.zeros(setup.episodes, dtype=np.int64)
 
     def probe(self, context: Context, budget: int) -> Ints:
-        here_m, (k, beams) = ground_position_m(context), (self.settings.k, self.setup.shape[2])
+        here_m = ground_position_m(context)
+        k, beams = (self.settings.k, self.setup.shape[2])
         votes = vote(self.place_m, self.label, here_m, k, beams)
         # Probes that the votes leave over go to the beams near the one in use.
         score = votes - (self.setup.layout.distance[self.served.beam] > 1.25) / 2

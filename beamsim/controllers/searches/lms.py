@@ -56,8 +56,10 @@ class LevelTracker:
     """One single-weight LMS filter a beam, whose input is 1 when the beam is read."""
 
     def __init__(self, setup: Setup, settings: LmsSettings) -> None:
-        self.setup, self.settings = setup, settings
-        self.served, self.round_robin = ServedBeam(setup), RoundRobin(setup)
+        self.setup = setup
+        self.settings = settings
+        self.served = ServedBeam(setup)
+        self.round_robin = RoundRobin(setup)
         self.readings = settings.readings(setup)
         self.asked_s = np.empty(setup.shape)
         self.most_gap_db = np.where(
@@ -66,11 +68,17 @@ class LevelTracker:
         self.reset(np.ones(setup.shape[:2], dtype=bool))
 
     def probe(self, context: Context, budget: int) -> Ints:
-        state = (self.readings.level_db, self.asked_s, self.served.beam, self.most_gap_db)
-        score = _urgency(*state, context.time_s, self.setup.sweep_s, self.settings.margin_db)
-        self.round_robin.promote(
-            score, (self.settings.first_probes - self.round_robin.spent).clip(0, budget)
+        score = _urgency(
+            self.readings.level_db,
+            self.asked_s,
+            self.served.beam,
+            self.most_gap_db,
+            context.time_s,
+            self.setup.sweep_s,
+            self.settings.margin_db,
         )
+        coarse = (self.settings.first_probes - self.round_robin.spent).clip(0, budget)
+        self.round_robin.promote(score, coarse)
         beams = top_k(score, budget, self.setup.streams)
         np.put_along_axis(self.asked_s, beams, context.time_s, axis=-1)
         return beams
@@ -101,7 +109,9 @@ def _urgency(
     """age / (margin + gap)², with NaN for wide beams. A new link's beams start one sweep old."""
     score = np.empty(level_db.shape)
     for link in np.ndindex(served.shape):
-        levels, asked, most = level_db[link], asked_s[link], most_gap_db[served[link]]
+        levels = level_db[link]
+        asked = asked_s[link]
+        most = most_gap_db[served[link]]
         for beam in range(len(levels)):
             if np.isnan(asked[beam]):
                 asked[beam] = now_s - sweep_s

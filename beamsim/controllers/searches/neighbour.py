@@ -42,9 +42,11 @@ class NeighbourSettings(ReadingSettings):
 class Neighbour(ReadingServer):
     def __init__(self, setup: Setup, settings: NeighbourSettings) -> None:
         super().__init__(setup, settings)
-        self.settings, self.round_robin = settings, RoundRobin(setup)
+        self.settings = settings
+        self.round_robin = RoundRobin(setup)
         self.asked_s = np.full(setup.shape, -1e9)
-        distance, stride = setup.layout.distance, settings.stride
+        distance = setup.layout.distance
+        stride = settings.stride
         around = (distance <= stride * settings.reach + 0.25) & (np.round(distance) % stride == 0)
         if stride == 1:
             around |= setup.layout.adjacent

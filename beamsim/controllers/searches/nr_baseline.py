@@ -35,7 +35,8 @@ class NrBaselineSettings(ReadingSettings):
 class NrBaseline(ReadingServer):
     def __init__(self, setup: Setup, settings: NrBaselineSettings) -> None:
         super().__init__(setup, settings)
-        layout, self.hysteresis_db = setup.layout, settings.hysteresis_db
+        layout = setup.layout
+        self.hysteresis_db = settings.hysteresis_db
         self.ssbs = np.flatnonzero(~layout.servable) if setup.swept is None else setup.swept
         if not len(self.ssbs):
             self.ssbs = spread_order(layout)[:64]
@@ -45,13 +46,15 @@ class NrBaseline(ReadingServer):
         else:
             self.children = layout.parent == self.ssbs[:, None]
         self.asked_s = np.full(setup.shape, -1e9)
-        self.links, self.rounds = np.indices(setup.shape[:2]), 0
+        self.links = np.indices(setup.shape[:2])
+        self.rounds = 0
 
     def probe(self, context: Context, budget: int) -> Ints:
         ssb_db = np.nan_to_num(self.readings.level_db[..., self.ssbs], nan=-np.inf)
         wanted = self.children[ssb_db.argmax(axis=-1)] & np.isfinite(ssb_db.max(axis=-1))[..., None]
         wanted[(*self.links, self.served.beam)] = True
-        wait_s, streams = context.time_s - self.asked_s, self.setup.streams
+        wait_s = context.time_s - self.asked_s
+        streams = self.setup.streams
         self.rounds += 1
         own_sweep = 0 if self.setup.swept is not None else (budget + self.rounds % 2) // 2
         refined = top_k(np.where(wanted, wait_s, np.nan), budget - own_sweep, streams)

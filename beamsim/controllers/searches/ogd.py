@@ -64,7 +64,8 @@ class GradientTracker(Neighbour):
     def __init__(self, setup: Setup, settings: OgdSettings) -> None:
         shared = settings.model_dump(include=set(NeighbourSettings.model_fields))
         super().__init__(setup, NeighbourSettings.parse(shared))
-        self.softness_db, self.jump_db = settings.softness_db, settings.jump_db
+        self.softness_db = settings.softness_db
+        self.jump_db = settings.jump_db
         layout = setup.layout
         distance = np.where(layout.servable, layout.distance, np.nan)
         reach = np.sort(distance)[:, min(settings.neighbours, int(layout.servable.sum()) - 1), None]
@@ -74,7 +75,8 @@ class GradientTracker(Neighbour):
         self.geometry = (layout.grid, layout.wrap, listed[:, : near.sum(axis=1).max()].copy())
         # Added to a beam's wait: nearer first among equals, and the rest only with probes to spare.
         self.preference_s = np.where(near, -1e-4 * setup.period_s, -1e10) * distance
-        grid, wraps = layout.grid[layout.servable], layout.wrap > 0
+        grid = layout.grid[layout.servable]
+        wraps = layout.wrap > 0
         box = Box(np.where(wraps, -np.inf, grid.min(0)), np.where(wraps, np.inf, grid.max(0)))
         self.descent = GradientDescent((*setup.shape[:2], grid.shape[1]), box, settings.eta)
         self.reset(np.ones(setup.shape[:2], dtype=bool))
@@ -82,7 +84,8 @@ class GradientTracker(Neighbour):
     def observe(self, report: Report) -> None:
         super().observe(report)
         heard = (self.readings.level_db, self.readings.heard_s, report.measured_at_s)
-        served, descent = self.served.beam, self.descent
+        served = self.served.beam
+        descent = self.descent
         score_db = self.readings.score_db
         descent.update(_gradient(descent.point, served, self.geometry, score_db, self.softness_db))
         servable = self.setup.layout.servable
@@ -93,7 +96,8 @@ class GradientTracker(Neighbour):
 
     def reset(self, mask: Bools) -> None:
         super().reset(mask)
-        self.served.beam[mask] = middle = spread_order(self.setup.layout)[0]
+        middle = spread_order(self.setup.layout)[0]
+        self.served.beam[mask] = middle
         self.descent.point[mask] = self.setup.layout.grid[middle]
 
 
@@ -112,9 +116,12 @@ def _gradient(
 ) -> Floats:
     """Each point less the centroid of the beams read near it; 0 while there are none."""
     grid, wrap, near = geometry
-    gradient, aged_db = np.zeros(point.shape), np.empty(near.shape[1])
+    gradient = np.zeros(point.shape)
+    aged_db = np.empty(near.shape[1])
     for link in np.ndindex(served.shape):
-        beams, most_db, total = near[served[link]], -np.inf, 0.0
+        beams = near[served[link]]
+        most_db = -np.inf
+        total = 0.0
         for place, beam in enumerate(beams):
             aged_db[place] = score_db[link][beam]
             if beam >= 0 and aged_db[place] > most_db:
@@ -136,19 +143,26 @@ def _settle(
     point: Floats, served: Ints, geometry: Geometry, heard: Heard, servable: Bools, jump_db: float
 ) -> None:
     """Serve the beam nearest to each point, unless a beam just read is worth a jump."""
-    (grid, wrap, near), (level_db, heard_s, time_s) = geometry, heard
+    grid, wrap, near = geometry
+    level_db, heard_s, time_s = heard
     for link in np.ndindex(served.shape):
-        levels, when_s, place = level_db[link], heard_s[link], point[link]
-        least, target = np.inf, -1
+        levels = level_db[link]
+        when_s = heard_s[link]
+        place = point[link]
+        least = np.inf
+        target = -1
         for beam in near[served[link]]:
             squares = 0.0
             for axis in range(len(wrap)):
                 squares += _shortest(grid[beam, axis] - place[axis], wrap[axis]) ** 2
             if beam >= 0 and squares < least - 1e-9:
-                least, served[link] = squares, beam
+                least = squares
+                served[link] = beam
         bar_db = levels[served[link]] + jump_db
         for beam in range(len(grid)):
             if when_s[beam] == time_s and servable[beam] and not levels[beam] <= bar_db:
-                bar_db, target = levels[beam], beam
+                bar_db = levels[beam]
+                target = beam
         if target >= 0:
-            served[link], place[:] = target, grid[target]
+            served[link] = target
+            place[:] = grid[target]
