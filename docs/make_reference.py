@@ -1,11 +1,14 @@
-"""Writes keys.md and controllers.md from the settings: `python docs/make_reference.py`."""
+"""Writes keys.md, controllers.md and api.md from the source: `python docs/make_reference.py`."""
 
 import inspect
 import json
+import re
+import textwrap
 import types
 import typing
 from pathlib import Path
 
+import beamsim
 from beamsim.antenna.array import BaseStation
 from beamsim.channel.blockage.registry import BLOCKAGES
 from beamsim.channel.registry import CHANNELS
@@ -43,15 +46,34 @@ beam's level, but never gives it one. The dB in these defaults are ten times sma
 `serve = "probed"` nothing is chosen, and these keys are idle.
 [How the defaults compare](validation.md#serving) has the evidence."""
 SERVING_KEYS = ("serving", "smooth_s", "ageing_db_per_s", "fall_share")
+API_NOTE = "<!-- Made by docs/make_reference.py. Change the docstrings, not this page. -->"
+API_GROUPS = {  # besides the plots, and any name that is not listed
+    "Scenarios": "load_scenario Scenario catalogue",
+    "Runs": "run score replay Result",
+    "Studies": "sweep tune Study theory",
+    "Reading results": "load compare report",
+    "Traces": "import_trace export",
+    "Your own controller": "check Setup Context Report BeamEnv BeamVectorEnv",
+    "Errors": "InputError ControllerError WorkerError BeamsimWarning",
+}
 TAGS = ("kind", "name")
 
 
 def choices(annotation):
-    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    origin = typing.get_origin(annotation)
+    parts = typing.get_args(annotation)
     if origin is typing.Literal:
         return list(parts)
     unions = (typing.Union, types.UnionType)
     return [each for part in parts for each in choices(part)] if origin in unions else []
+
+
+def default_of(field):
+    if field.is_required():
+        return "required"
+    if field.default_factory or field.default is None:
+        return ""
+    return f"`{json.dumps(field.default)}`"
 
 
 def table(settings, less=None):
@@ -63,11 +85,9 @@ def table(settings, less=None):
             continue
         if not field.description:
             raise ValueError(f"{settings.__name__}.{key} has no description")
-        plain = not field.default_factory and field.default is not None
-        default = "required" if field.is_required() else plain and f"`{json.dumps(field.default)}`"
         options = ", ".join(f"`{json.dumps(each)}`" for each in choices(field.annotation))
         meaning = f"{field.description} {'Choices: ' + options + '.' if options else ''}"
-        rows.append(f"| `{key}` | {default or ''} | {meaning.strip()} |")
+        rows.append(f"| `{key}` | {default_of(field)} | {meaning.strip()} |")
     return "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows]) if rows else ""
 
 
@@ -106,14 +126,97 @@ def controllers_page():
         settings = CONTROLLERS[name]
         indexed = issubclass(settings, IndexSettings)
         summary, _, rule = inspect.getdoc(settings).partition("\n")
-        yield from (f"## `{name}`", summary + " An index bandit." * indexed, rule.strip())
+        if indexed:
+            summary += " An index bandit."
+        yield from (f"## `{name}`", summary, rule.strip())
         yield table(settings, IndexSettings if indexed else ServingSettings)
         if not indexed and (keys := [key for key in SERVING_KEYS if key in settings.model_fields]):
             yield f"It also takes {', '.join(f'`{key}`' for key in keys)}, for [serving](#serving)."
 
 
+def call_form(name, function):
+    """A function's name and parameters, with their defaults but not their types."""
+    signature = inspect.signature(function)
+    parameters = [
+        each.replace(annotation=each.empty)
+        for each in signature.parameters.values()
+        if each.name != "self"
+    ]
+    return f"{name}{inspect.Signature(parameters)}"
+
+
+def one_line(text):
+    return " ".join(text.split())
+
+
+def docstring_parts(docstring):
+    """A docstring as Markdown, with a table for each list of arguments or attributes."""
+    prose, *sections = re.split(r"^(Args|Attributes|Returns|Example):\n", docstring, flags=re.M)
+    yield prose.strip()
+    for title, indented in zip(sections[::2], sections[1::2], strict=True):
+        text = textwrap.dedent(indented).strip()
+        if title == "Example":
+            yield f"```pycon\n{text}\n\n```"
+        elif title == "Returns":
+            yield f"**Returns.** {text}"
+        else:
+            rows = [f"| {'Argument' if title == 'Args' else 'Attribute'} | Meaning |", "|---|---|"]
+            for entry in re.split(r"\n(?=\S)", text):
+                names, _, meaning = entry.partition(":")
+                quoted = ", ".join(f"`{name}`" for name in names.split(", "))
+                rows.append(f"| {quoted} | {one_line(meaning)} |")
+            yield "\n".join(rows)
+
+
+def members(public):
+    """A table of the documented methods and properties that beamsim gives a class."""
+    rows = []
+    for name, member in inspect.getmembers_static(public):
+        is_property = isinstance(member, property)
+        function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+        is_ours = str(getattr(function, "__module__", "")).startswith("beamsim.")
+        if not name.startswith("_") and is_ours and inspect.isroutine(function) and member.__doc__:
+            form = name if is_property else call_form(name, getattr(public, name))
+            rows.append(f"| `{form}` | {one_line(member.__doc__)} |")
+    return "\n".join(["| Member | Meaning |", "|---|---|", *rows]) if rows else ""
+
+
+def api_entry(name):
+    public = getattr(beamsim, name)
+    yield f"### `{name}`"
+    if inspect.isfunction(public) or "Args:" in public.__doc__:
+        form = call_form(f"beamsim.{name}", public)
+        yield f"```text\n{textwrap.fill(form, 100, subsequent_indent='    ')}\n```"
+    *text, example = docstring_parts(inspect.getdoc(public))
+    yield from text
+    if inspect.isclass(public) and public is not Scenario:  # whose methods serve the package
+        yield members(public)
+    yield example
+
+
+def api_page():
+    groups = {title: names.split() for title, names in API_GROUPS.items()}
+    listed = [name for names in groups.values() for name in names]
+    groups["Plots"] = [name for name in beamsim.__all__ if name.startswith("plot_")]
+    groups["Others"] = [name for name in beamsim.__all__ if name not in listed + groups["Plots"]]
+    groups = {title: names for title, names in groups.items() if names}
+    yield from ("# Python reference", API_NOTE)
+    yield (
+        "Every public name of `beamsim`. Shapes are given as `[episode, user, ...]`, and a name\n"
+        "ends in its unit. [Learning rules](learning.md) covers `beamsim.learning`."
+    )
+    yield "\n".join(
+        f"- **{title}:** " + ", ".join(f"`{name}`" for name in names)
+        for title, names in groups.items()
+    )
+    for title, names in groups.items():
+        yield f"## {title}"
+        for name in names:
+            yield from api_entry(name)
+
+
 def pages():
-    made = {"keys.md": keys_page(), "controllers.md": controllers_page()}
+    made = {"keys.md": keys_page(), "controllers.md": controllers_page(), "api.md": api_page()}
     return {name: "\n\n".join(filter(None, parts)) + "\n" for name, parts in made.items()}
 
 

@@ -65,7 +65,8 @@ def cut_down(patch):
     patch.setattr(RawScenario, "validated", small)
 
 
-@each_page
+# The examples of api.md are those of the docstrings, which test_docstrings.py runs.
+@pytest.mark.parametrize("page", [p for p in PAGES if p.name != "api.md"], ids=lambda p: p.name)
 def test_the_examples_run(page, monkeypatch):
     names = {"beamsim": beamsim}
     blocks = re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)

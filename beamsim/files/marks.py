@@ -20,7 +20,7 @@ _OWN_MARKS = {
 
 
 def kind_of(path: Path) -> str | None:
-    """Which of the kinds of output a file is, by its content."""
+    """One of "HDF5", "PNG", "PDF", "SVG" or "HTML", going by a file's content, or else None."""
     if h5py.is_hdf5(path):
         return "HDF5"
     with path.open("rb") as file:

@@ -60,9 +60,9 @@ class Output:
         with scratch_path(self._folder / self.path.parent) as partial:
             yield partial
             sync(partial)
-            self._name(partial)
+            self._move_into_place(partial)
 
-    def _name(self, partial: Path) -> None:
+    def _move_into_place(self, partial: Path) -> None:
         if Path.cwd() != self._folder:
             self.path = self._folder / self.path
             self._wanted = self._folder / self._wanted

@@ -38,7 +38,7 @@ def locked(path: Path, *, wait: bool) -> Iterator[bool]:
 
 
 def _prefix() -> str:
-    """Names are by machine, since some shared disks show a lock only on the one that holds it."""
+    """A name includes the machine, since some shared disks show a lock on one machine only."""
     return f".beamsim-{crc32(socket.gethostname().encode()):08x}-"
 
 

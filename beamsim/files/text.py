@@ -19,7 +19,8 @@ def encoding_of(data: bytes, name: object) -> str:
     """The first of the usual encodings that these bytes fit."""
     usual = ["utf_8", "cp1252", "utf_16"]
     matches = charset_normalizer.from_bytes(data, threshold=1.0, cp_isolation=usual)
-    fits = {each for one in matches if "\0" not in str(one) for each in one.could_be_from_charset}
+    texts = [match for match in matches if "\0" not in str(match)]
+    fits = {encoding for match in texts for encoding in match.could_be_from_charset}
     if not fits:
         raise InputError(f"{name} is not text, nor a kind of file that its suffix names")
     return min(fits, key=usual.index)

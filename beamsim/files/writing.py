@@ -66,7 +66,10 @@ def sync(path: Path) -> None:
 
 @contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which replaces `path` once it is whole. Users' go by `Output`."""
+    """Yield a temporary path, which replaces `path` once it is whole.
+
+    This is for beamsim's working files. Those that a user names go through `Output`.
+    """
     with scratch_path(path.parent) as partial:
         yield partial
         sync(partial)

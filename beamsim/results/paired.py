@@ -21,14 +21,28 @@ LEVEL = 0.05
 def compare(
     result: StrPath, metric: str = "loss_db", *, against: str | None = None
 ) -> list[Record]:
-    """Every pair of controllers at every point, or every controller `against` one.
+    """Test the differences between controllers, pair by pair, at every point of a run or study.
 
-    A study that named its own `against` keeps to it by default.
+    Args:
+        result: A `Result` or `Study`, or the path of its file.
+        metric: The name of a metric in the records.
+        against: The label of the one controller that the others are compared with. Default: the
+            study's own `against`, or else every pair.
 
-    A record holds the swept keys, `first`, `second`, the `difference` first less second, its own
-    95% interval `ci`, `p`, `p_holm` and `different`. Holm's method bounds by 5% the chance that
-    any of all these records is called different wrongly. With one episode of one pass there is
-    no evidence, and the last four are None. A point at which no user was present has no records.
+    Returns:
+        One dictionary for each pair and point. It holds the swept keys, `first`, `second`, the
+        `difference` first less second in the metric's unit, its own 95% interval `ci`, `p`,
+        `p_holm` and `different`. Holm's method bounds by 5% the chance that any of all these is
+        called different wrongly. With one episode of one pass there is no evidence, and the last
+        four are None. A point at which no user was present has no entries.
+
+    Example:
+        >>> import beamsim
+        >>> arms = {"duration_s": 0.1, "channel": {"kind": "arms", "means": [3, 1]}}
+        >>> result = beamsim.run(arms, controllers=["fixed,beam=1", "fixed,beam=0"], plot=False)
+        >>> (pair,) = beamsim.compare(result, "loss_db")
+        >>> pair["first"], pair["second"], pair["difference"]
+        ('fixed,beam=1', 'fixed,beam=0', 2.0)
     """
     metric, rows = choose(metric, METRICS, "metric"), []
     with open_result(result) as file:

@@ -70,13 +70,26 @@ def _open_result_or_trace(path: StrPath) -> h5py.File:
 
 
 def load(path: StrPath, group: str | None = None) -> "xarray.Dataset":
-    """A result, study or trace file as labelled arrays, read from disk as they are used.
+    """Open a result, study or trace file as labelled arrays, read from disk as they are used.
 
-    The root holds the series over `(controller, episode, user, time)`, with the coordinate
-    `time_s`. `group` may be `"summary"`, `"example"`, or `"probes/N"` for the Nth controller.
-    A study's root holds each figure over its swept keys, `controller`, and `episode` or `pass`;
-    its groups are `"curves"` and, if it kept them, `"logs/N"` for the Nth point.
-    A trace file holds its levels over `(episode, user, time, beam)`.
+    Args:
+        path: The file, or a `Result` or `Study`.
+        group: A part of the file other than its root. A run has `"summary"`, `"example"`, and
+            `"probes/N"` for the Nth controller. A study has `"curves"` and, if it kept them,
+            `"logs/N"` for the Nth point.
+
+    Returns:
+        An xarray dataset, whose names end in their units. A run's root holds series over
+        `(controller, episode, user, time)`, with the coordinate `time_s`. A study's root holds each
+        metric over its swept keys, `controller`, and `episode` or `pass`. A trace file holds its
+        levels over `(episode, user, time, beam)`.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1, "sample_ms": 5, "users": {"count": 3}}
+        >>> result = beamsim.run(short, controllers=["ucb1"], plot=False)
+        >>> dict(beamsim.load(result.path).loss_db.sizes)
+        {'controller': 1, 'episode': 2, 'user': 3, 'time': 20}
     """
     import xarray
 

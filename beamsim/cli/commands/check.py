@@ -20,14 +20,14 @@ def command(
     names = [*(named or []), *(controllers or [])]
     if not names:
         raise beamsim.InputError("name a controller to check, such as policy.py:MyClass")
-    findings = [(name, finding) for name in names for finding in beamsim.check(name)]
+    outcomes = [(name, outcome) for name in names for outcome in beamsim.check(name)]
     if as_json:
-        print_json([{"controller": name, **asdict(each)} for name, each in findings])
+        print_json([{"controller": name, **asdict(each)} for name, each in outcomes])
     else:
-        for name, each in findings:
+        for name, each in outcomes:
             if each.fault:
                 print(f"FAIL  {name}: {each.check}: {each.fault}")
             else:
                 print(f"ok    {name}: {each.check}")
-    if any(each.fault for _, each in findings):
+    if any(each.fault for _, each in outcomes):
         raise typer.Exit(1)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from beamsim.engine.cell import Cell
     from beamsim.engine.plan import Plan
 
-_NEED_SNR = ("estimation_error", "detection_floor", "quantise", "initial_access", "beam_failure")
+NEED_SNR = ("estimation_error", "detection_floor", "quantise", "initial_access", "beam_failure")
 _NEED_SSB = ("initial_access", "beam_failure")
 # Keys of mechanisms that can be off without the user having said so.
 _SERVES = {
@@ -136,7 +136,7 @@ class NrProbing(Probing):
         most = len(ssb_starts(self.subcarrier_khz))
         count = len(ssb_beams(info.layout, self.ssb_beams, most))
         update: dict[str, Any] = {"ssb_beams": count}
-        for key in _NEED_SNR:
+        for key in NEED_SNR:
             lacks = "" if count or key not in _NEED_SSB else "an SSB sweep"
             lacks = lacks if info.calibrated else "levels that are calibrated SNR"
             if lacks and getattr(self, key):
