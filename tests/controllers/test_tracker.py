@@ -6,12 +6,14 @@ import pytest
 import beamsim
 from beamsim.antenna.layout import BeamLayout
 from beamsim.controllers.interface import Context, Report, Setup
-from beamsim.controllers.tracker import position_map as site
-from beamsim.controllers.tracker.direction_filter import RATE, Course, CourseModel
-from beamsim.controllers.tracker.level_filter.filter import LevelField
-from beamsim.controllers.tracker.level_filter.model import FieldModel
-from beamsim.controllers.tracker.level_filter.predict import advance
+from beamsim.controllers.tracker.direction_filter.filter import DirectionFilter
+from beamsim.controllers.tracker.direction_filter.model import DirectionModel
+from beamsim.controllers.tracker.inputs import ScaledReport
+from beamsim.controllers.tracker.level_filter.filter import LevelFilter
+from beamsim.controllers.tracker.level_filter.model import LevelModel
+from beamsim.controllers.tracker.level_filter.predict import predict
 from beamsim.controllers.tracker.policy import TrackerSettings
+from beamsim.controllers.tracker.position_map import FitSettings, PositionMap, plane_at
 from beamsim.learning.select import largest
 from beamsim.streams import Streams
 
@@ -50,85 +52,99 @@ def swinging_lobe(half_width, steps=600):
     return 10 * np.log10(1 + 8 * power)[:, None]
 
 
-def field_of(layout, **constants):
-    field = LevelField(setup_for(layout), FieldModel(**constants), CourseModel())
-    field.advance(ONE, 0.1, None)
-    return field
+def filter_on(layout, **constants):
+    level_filter = LevelFilter(setup_for(layout), LevelModel(**constants), DirectionModel())
+    level_filter.predict(ONE, 0.1, None)
+    return level_filter
 
 
-def belief(field):
-    """The mean and the whole covariance, of which the field keeps the lower triangle."""
-    lower = np.tril(field.covariance[0]).astype(float)
-    return field.mean[0].astype(float), lower + np.tril(lower, -1).T
+def belief(level_filter):
+    """The mean and the whole covariance, of which the filter keeps the lower triangle."""
+    lower = np.tril(level_filter.state.covariance[0]).astype(float)
+    return level_filter.state.mean[0].astype(float), lower + np.tril(lower, -1).T
 
 
-def test_the_field_is_the_gaussian_posterior():
-    field = field_of(BeamLayout.from_shape(4, 5), deep_noise=0.0, depth=1e3, learn_noise=0.0)
+def test_the_level_filter_is_the_gaussian_posterior():
+    level_filter = filter_on(
+        BeamLayout.from_shape(4, 5), deep_noise=0.0, depth=1e3, learning_rate=0.0
+    )
     beams, levels = np.array([3, 11, 12, 19, 0]), np.float32([2, -4, 7, 1, -9])
-    mean, covariance = belief(field)
+    mean, covariance = belief(level_filter)
     mean[20] = levels[0] - mean[3]  # the link's level starts from its first reading
-    field.observe(ONE, beams[None], levels[None], np.zeros((1, 5), bool))
+    level_filter.update(ONE, ScaledReport(beams[None], levels[None], np.zeros((1, 5), bool)))
 
     reads = np.eye(23)[beams] + np.isin(np.arange(23), (20, 21))
-    noise = field.model.noise * np.eye(5)
+    noise = level_filter.model.first_noise_variance * np.eye(5)
     gain = covariance @ reads.T @ np.linalg.inv(reads @ covariance @ reads.T + noise)
-    np.testing.assert_allclose(belief(field)[0], mean + gain @ (levels - reads @ mean), atol=5e-3)
-    np.testing.assert_allclose(belief(field)[1], covariance - gain @ reads @ covariance, atol=0.05)
+    np.testing.assert_allclose(
+        belief(level_filter)[0], mean + gain @ (levels - reads @ mean), atol=5e-3
+    )
+    np.testing.assert_allclose(
+        belief(level_filter)[1], covariance - gain @ reads @ covariance, atol=0.05
+    )
 
 
-def test_a_moving_peak_is_a_linear_step_of_the_field():
-    still = dict.fromkeys(("drift", "motion"), 0.0)
-    field = field_of(BeamLayout.from_shape(4, 5), gain_s=np.inf, **still)
+def test_a_moving_peak_is_a_linear_step_of_the_level_filter():
+    level_filter = filter_on(
+        BeamLayout.from_shape(4, 5),
+        peak_gain_time_s=np.inf,
+        decay_per_s=0.0,
+        neighbour_drift_per_s=0.0,
+    )
     draws = np.random.default_rng(0)
     roots = draws.normal(size=(23, 23))
     roots[21] = 0  # fading starts afresh in each step
-    field.mean[0], field.covariance[0] = roots[:, 0], roots @ roots.T
-    field.covariance[0, 21, 21] = field.model.fading
-    (mean, covariance), step = belief(field), np.eye(23)
+    level_filter.state.mean[0], level_filter.state.covariance[0] = roots[:, 0], roots @ roots.T
+    level_filter.state.covariance[0, 21, 21] = level_filter.model.first_fading_variance
+    (mean, covariance), step = belief(level_filter), np.eye(23)
     step[:20, 22] = shift = np.float32(draws.normal(size=20))
 
-    state = (field.mean, field.covariance, field.learnt[:, 1], ONE, shift[None], field.prior)
-    advance(*state, field.likeness, field.adjacent, 0.1, field.model)
-    np.testing.assert_allclose(belief(field)[0], step @ mean, atol=1e-4)
-    np.testing.assert_allclose(belief(field)[1], step @ covariance @ step.T, atol=1e-3)
+    predict(level_filter.state, ONE, 0.1, shift[None], level_filter.prior, level_filter.constants)
+    np.testing.assert_allclose(belief(level_filter)[0], step @ mean, atol=1e-4)
+    np.testing.assert_allclose(belief(level_filter)[1], step @ covariance @ step.T, atol=1e-3)
 
 
 @pytest.mark.parametrize("side", [2, 3, 4, 5, 8, 16])
 def test_the_prior_is_a_covariance_where_the_axes_wrap(side):
     layout = replace(BeamLayout.from_shape(side, side), wrap=np.full(2, float(side)))
-    assert np.linalg.eigvalsh(field_of(layout).likeness).min() > 0.01
+    assert np.linalg.eigvalsh(filter_on(layout).prior.correlation).min() > 0.01
 
 
 def test_a_bound_lowers_a_beam_only_if_it_says_something():
     def after(bound):
-        field = field_of(BeamLayout.from_shape(4, 4))
-        field.observe(ONE, np.array([[0, 10]]), np.float32([[0, bound]]), np.array([[False, True]]))
-        return field.mean[0, 10] - field.mean[0, 0]
+        level_filter = filter_on(BeamLayout.from_shape(4, 4))
+        report = ScaledReport(
+            np.array([[0, 10]]), np.float32([[0, bound]]), np.array([[False, True]])
+        )
+        level_filter.update(ONE, report)
+        return level_filter.state.mean[0, 10] - level_filter.state.mean[0, 0]
 
     assert after(-10) < -10 < after(100) == after(200)
 
 
-def test_the_course_finds_the_rate_of_a_peak_that_wraps():
+def test_the_direction_filter_finds_the_rate_of_a_peak_that_wraps():
     grid, rates = BeamLayout.from_shape(8, 8).grid, np.array([2.0, -0.7])
-    course, found = Course(1, 1, grid, np.full(2, 8.0), CourseModel()), []
+    direction = DirectionFilter(1, 1, grid, np.full(2, 8.0), DirectionModel())
+    found = []
     for step in range(300):
         steps = (grid - rates * 0.02 * step + 4) % 8 - 4
-        course.advance(ONE, 0.02)
-        course.observe(ONE, np.float32(-12 * (steps**2).sum(axis=1))[None], np.ones(1, bool))
-        found.append(course.state[0, :, RATE].copy())
+        direction.predict(ONE, 0.02)
+        direction.update(ONE, np.float32(-12 * (steps**2).sum(axis=1))[None])
+        found.append(direction.state.tracks["rate"][0].copy())
     assert np.mean(found[100:], axis=0) == pytest.approx(rates, rel=0.15)
 
 
-def test_the_map_recovers_a_plane_despite_a_stray_note():
-    site_map, draws = site.SiteMap(1, 1, 1, 1), np.random.default_rng(0)
-    for note, (x, y) in enumerate(draws.uniform(-2, 2, (30, 2))):
-        place = 55 if note == 7 else 20 + 1.5 * x - 0.5 * y
+def test_the_map_recovers_a_plane_despite_a_stray_entry():
+    site_map = PositionMap(1, 1, FitSettings(0.1, 1.0), values=1, fitted=1)
+    draws = np.random.default_rng(0)
+    for entry, (x, y) in enumerate(draws.uniform(-2, 2, (30, 2))):
+        place = 55 if entry == 7 else 20 + 1.5 * x - 0.5 * y
         site_map.add(np.array([[100 + x, y, 1, 0, 0]]), np.array([[1, place]]))
     for visit, sees in ((1, False), (2, True)):
-        site_map.look(ONE, np.array([[100.0, 0, visit, 0, 0]]), 1.0, 0.1, np.array([4.0]), 1.0)
-        assert bool(site_map.known[0]) == sees
-    assert site.mapped(site_map.planes, 0, 0, 100.0, 0.0) == pytest.approx(20, abs=0.15)
-    assert site_map.planes[0, 0, 1:3] == pytest.approx((1.5, -0.5), abs=0.15)
+        site_map.refit(ONE, np.array([[100.0, 0, visit, 0, 0]]), 1.0, np.array([4.0]))
+        assert bool(site_map.fits.found[0]) == sees
+    assert plane_at(site_map.fits.planes[0, 0], 100.0, 0.0) == pytest.approx(20, abs=0.15)
+    assert site_map.fits.planes[0, 0, 1:3] == pytest.approx((1.5, -0.5), abs=0.15)
 
 
 def test_largest_is_argmax():
@@ -142,9 +158,9 @@ def test_largest_is_argmax():
 def test_it_learns_the_width_of_a_lobe_and_follows_it(half_width):
     tracker, loss_db, _ = drive(swinging_lobe(half_width), budget=2)
     assert loss_db[100:].mean() < 0.1
-    assert tracker.lead[0] > 0
+    assert tracker.selection.lead[0] > 0
     # Over its floor, in dB, this lobe is half as high at 1.3 half-power widths.
-    assert tracker.lobe.sites["width"][0] == pytest.approx(1.3 * half_width, rel=0.3)
+    assert tracker.lobe_filter.state.sites["width"][0] == pytest.approx(1.3 * half_width, rel=0.3)
 
 
 def test_it_finds_a_lobe_that_has_jumped():
@@ -157,7 +173,7 @@ def test_it_finds_a_lobe_that_has_jumped():
 def test_each_episode_picks_its_own_model_whatever_the_batch():
     arms = np.broadcast_to(np.random.default_rng(2).normal(0, 6, 64), (300, 1, 64))
     tracker, _, both = drive(np.concatenate([arms, swinging_lobe(3.0, 300)], axis=1), budget=2)
-    assert tracker.lead[0] < 0 < tracker.lead[1]
+    assert tracker.selection.lead[0] < 0 < tracker.selection.lead[1]
     assert (drive(arms, budget=2)[2] == both[:, :1]).all()
 
 
@@ -169,7 +185,7 @@ def test_on_a_line_a_level_offset_changes_nothing():
 def test_a_sleeping_model_takes_over_when_the_world_changes():
     arms = np.broadcast_to(np.random.default_rng(2).normal(0, 6, 64), (200, 1, 64))
     tracker, loss_db, _ = drive(np.concatenate([arms, swinging_lobe(3.0, 1300)]), budget=2)
-    assert tracker.lead[0] > 0
+    assert tracker.selection.lead[0] > 0
     assert loss_db[-200:].mean() < 0.1
 
 
@@ -181,8 +197,8 @@ def test_slow_rounds_do_not_throw_it():
 
 def test_the_map_places_a_new_user():
     drive = {"channel": {"kind": "trace", "path": "drive-sample"}, "probing": {"beams": 2}}
-    field = "tracker,without=lobe"
-    assert losses(drive, field)[0] < 0.5 * min(losses(drive, "neighbour", "lms"))
+    loss_db = losses(drive, "tracker,without=lobe")
+    assert loss_db[0] < 0.5 * min(losses(drive, "neighbour", "lms"))
 
 
 def test_under_nr_it_stays_within_1_db_on_a_tenth_of_a_percent():

@@ -1,184 +1,233 @@
-"""What `tracker` remembers of a site: which way the beam pointed for users who stood there."""
+"""What `tracker` remembers of a site: the path's direction for users who stood at each position.
 
-import math
-from typing import Any
+Users add entries as they move. A plane fitted to the entries near a user predicts its direction.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.controllers.tracker.inputs import F32, VISIT, Records, X, Y
+from beamsim.controllers.tracker.plane_fit import (
+    POINT_VALUE,
+    POINT_WEIGHT,
+    POINT_X,
+    POINT_Y,
+    fit_plane,
+)
 
-F32 = np.float32
-Records = NDArray[Any]
-CAPACITY = 2048  # notes in one episode; a new one replaces the oldest
-SPACING_M = 0.3  # how far a user moves between two notes
-NEAR = 24  # the notes that a local fit aims to use
-MOST = 96
-REACH_M = (0.5, 15.0)  # the least and the most radius in which it looks for them
-RIDGE = 0.03  # shrinks a slope that the notes cannot support, such as across a lane
+CAPACITY = 2048  # entries in one episode; a new one replaces the oldest
+SPACING_M = 0.3  # how far a user moves between two entries
 
-X, Y, VISIT, VX, VY = range(5)  # the columns of `whereabouts[link]`
-TRUST, VALUES = 3, 4  # a note holds X, Y and VISIT, then its trust and its values
-LEVEL, SLOPE_X, SLOPE_Y, AWAY_M = range(4)  # a plane, and how far off its notes are centred
-VIEW = np.dtype([(name, float) for name in ("noted_x", "noted_y", "reach_m", "wait_s")])
+# The search for nearby entries adapts its radius until it finds about the wanted number.
+WANTED_NEARBY = 24
+LEAST_NEARBY = 3  # a plane needs as many
+MOST_NEARBY = 96
+FIRST_RADIUS_M = 3.0
+LEAST_RADIUS_M = 0.5
+MOST_RADIUS_M = 15.0
+RADIUS_EXPONENT = 0.4  # the radius is scaled by (wanted / found) to this power
+SEARCH_TRIES = 2
+FIRST_SEARCH_TRIES = 6  # for a link that had found nothing
+TIME_SLACK_S = 1e-6
+
+WEIGHT, VALUES = 3, 4  # an entry's columns are X, Y and VISIT, then its weight and its values
+INTERCEPT, SLOPE_X, SLOPE_Y, CENTROID_M = range(4)  # a plane, and the distance to its entries
+LINK_FIELDS = np.dtype(
+    [
+        ("entry_x", float),  # where the link last added an entry
+        ("entry_y", float),
+        ("radius_m", float),
+        ("wait_s", float),  # until its next fit
+    ]
+)
 
 
-class SiteMap:
-    """Each episode's notes, `rows[episode, column, note]`, and what each link last saw of them.
+class MapEntries(NamedTuple):
+    """What each episode has stored."""
 
-    A link sees `known[link]` notes, listed in `found[link]`, and if they are enough, a plane
-    through each of their first few values: `planes[link, value]`.
-    """
+    table: Floats  # [episode, column, entry]
+    added: Ints  # [episode]: how many so far, which may pass CAPACITY
 
-    def __init__(self, episodes: int, users: int, values: int, fitted: int) -> None:
+
+class LocalFits(NamedTuple):
+    """What each link last found near it."""
+
+    found: Ints  # [link]: how many nearby entries, or 0 if too few
+    nearby: Ints  # [link, MOST_NEARBY]: their numbers
+    planes: Floats  # [link, fitted value, INTERCEPT to CENTROID_M]
+
+
+class FitSettings(NamedTuple):
+    """How often a link fits its planes, and how it weighs the entries."""
+
+    period_s: float
+    half_weight_m: float  # an entry this far from the user counts half
+
+
+class PositionMap:
+    """An entry holds `values` numbers, of which the first `fitted` get a plane each."""
+
+    def __init__(
+        self, episodes: int, users: int, settings: FitSettings, *, values: int, fitted: int
+    ) -> None:
         links = episodes * users
-        self.rows = np.zeros((episodes, VALUES + values, CAPACITY), F32)
-        self.count, self.views = np.zeros(episodes, np.int64), np.zeros(links, VIEW)
-        self.found, self.known = np.zeros((links, MOST), np.uint32), np.zeros(links, np.int64)
-        self.planes = np.zeros((links, fitted, 4))
+        self.settings = settings
+        self.entries = MapEntries(
+            table=np.zeros((episodes, VALUES + values, CAPACITY), F32),
+            added=np.zeros(episodes, np.int64),
+        )
+        self.fits = LocalFits(
+            found=np.zeros(links, np.int64),
+            nearby=np.zeros((links, MOST_NEARBY), np.uint32),
+            planes=np.zeros((links, fitted, 4)),
+        )
+        self.links = np.zeros(links, LINK_FIELDS)
         self.reset(np.ones(links, bool))
 
     def reset(self, mask: Bools) -> None:
-        """New users have yet to look."""
-        self.views[mask], self.known[mask] = (np.inf, np.inf, 3.0, 0.0), 0
+        """Start these links afresh. The entries stay."""
+        self.links[mask] = (np.inf, np.inf, FIRST_RADIUS_M, 0.0)
+        self.fits.found[mask] = 0
 
-    def add(self, whereabouts: Floats, beliefs: Floats) -> None:
-        """Note each link's (trust, values...), if it has moved and has any trust."""
-        _add(self.rows, self.count, self.views, whereabouts, beliefs)
+    def add(self, locations: Floats, estimates: Floats) -> None:
+        """Store `estimates[link, (weight, *values)]`, if it has weight and the user has moved."""
+        _add(self.entries, self.links, locations, estimates)
 
-    def look(
-        self,
-        links: Ints,
-        whereabouts: Floats,
-        elapsed_s: float,
-        every_s: float,
-        widths: Floats,
-        near_m: float,
+    def refit(
+        self, links: Ints, locations: Floats, elapsed_s: float, outlier_scale: Floats
     ) -> Ints:
-        """Renew the views of those `links` that have waited `every_s`, and list them.
+        """Fit new planes for those of `links` that are due, and list them.
 
-        A link does not see the notes of its own visit. A note counts less once it is `near_m` away,
-        or its episode's width off the plane.
+        A link leaves out the entries of its own visit. An entry that is `outlier_scale[episode]`
+        off the plane counts about half.
         """
-        wait_s = self.views["wait_s"]
-        wait_s -= elapsed_s
-        due = links[wait_s[links] < 1e-6]
-        wait_s[due] = every_s
-        seen = (self.views, self.found, self.known, self.planes)
-        _look(self.rows, self.count, *seen, due, whereabouts, widths, near_m)
+        period_s, half_weight_m = self.settings
+        due = _due(self.links, links, elapsed_s, period_s)
+        if len(due):
+            _refit(
+                self.entries, self.fits, self.links, due, locations, outlier_scale, half_weight_m
+            )
         return due
 
 
 @kernel
-def mapped(planes: Floats, link: int, value: int, x: float, y: float) -> float:
-    """A link's plane at some place."""
-    plane = planes[link, value]
-    return float(plane[LEVEL] + plane[SLOPE_X] * x + plane[SLOPE_Y] * y)
+def plane_at(plane: Floats, x: float, y: float) -> float:
+    """The value of one of `LocalFits.planes` at a position."""
+    return float(plane[INTERCEPT] + plane[SLOPE_X] * x + plane[SLOPE_Y] * y)
 
 
 @kernel
-def _add(rows: Floats, count: Ints, views: Records, whereabouts: Floats, beliefs: Floats) -> None:
-    for link in range(len(views)):
-        episode, x, y = link * len(rows) // len(views), whereabouts[link, X], whereabouts[link, Y]
-        view = views[link]
-        moved = (x - view["noted_x"]) ** 2 + (y - view["noted_y"]) ** 2 > SPACING_M**2
-        if moved and beliefs[link, 0] > 0:
-            note = count[episode] % CAPACITY
-            for column in range(TRUST):
-                rows[episode, column, note] = whereabouts[link, column]
-            for column in range(beliefs.shape[1]):
-                rows[episode, TRUST + column, note] = beliefs[link, column]
-            count[episode] += 1
-            view["noted_x"], view["noted_y"] = x, y
+def _add(entries: MapEntries, links: Records, locations: Floats, estimates: Floats) -> None:
+    table, added = entries
+    users = len(links) // len(table)
+    for link in range(len(links)):
+        episode = link // users
+        last = links[link]
+        x = locations[link, X]
+        y = locations[link, Y]
+        moved = (x - last["entry_x"]) ** 2 + (y - last["entry_y"]) ** 2 > SPACING_M**2
+        if moved and estimates[link, 0] > 0:
+            entry = added[episode] % CAPACITY
+            for column in range(WEIGHT):
+                table[episode, column, entry] = locations[link, column]
+            for column in range(estimates.shape[1]):
+                table[episode, WEIGHT + column, entry] = estimates[link, column]
+            added[episode] += 1
+            last["entry_x"] = x
+            last["entry_y"] = y
 
 
 @kernel
-def _look(
-    rows: Floats,
-    count: Ints,
-    views: Records,
-    found: Ints,
-    known: Ints,
-    planes: Floats,
-    links: Ints,
-    whereabouts: Floats,
-    widths: Floats,
-    near_m: float,
+def _due(links: Records, awake: Ints, elapsed_s: float, period_s: float) -> Ints:
+    """Count down every link's wait. List the `awake` ones that it ends for, and restart theirs."""
+    for link in range(len(links)):
+        links[link]["wait_s"] -= elapsed_s
+    due = np.empty(len(awake), np.int64)
+    count = 0
+    for link in awake:
+        if links[link]["wait_s"] < TIME_SLACK_S:
+            links[link]["wait_s"] = period_s
+            due[count] = link
+            count += 1
+    return due[:count]
+
+
+@kernel
+def _refit(
+    entries: MapEntries,
+    fits: LocalFits,
+    links: Records,
+    due: Ints,
+    locations: Floats,
+    outlier_scale: Floats,
+    half_weight_m: float,
 ) -> None:
-    close, near = np.zeros(CAPACITY, np.uint8), np.empty((4, MOST), F32)
-    for link in links:
-        episode, view, here = link * len(rows) // len(views), views[link], whereabouts[link]
-        for _ in range(2 if known[link] else 6):
-            reach_m = view["reach_m"]
-            number = _within(rows[episode], count[episode], here, reach_m, close, found[link])
-            better_m = reach_m * ((NEAR + 1) / (number + 1)) ** 0.4
-            better_m = min(max(better_m, REACH_M[0]), REACH_M[1])
-            if NEAR / 2 < number < NEAR * 2 or better_m == reach_m:
+    table, added = entries
+    found, nearby, planes = fits
+    users = len(found) // len(table)
+    flags = np.zeros(CAPACITY, np.uint8)
+    points = np.empty((4, MOST_NEARBY), F32)
+    for link in due:
+        episode = link // users
+        here = locations[link]
+        for _ in range(SEARCH_TRIES if found[link] else FIRST_SEARCH_TRIES):
+            radius_m = links[link]["radius_m"]
+            count = _within(table[episode], added[episode], here, radius_m, flags, nearby[link])
+            better_m = radius_m * ((WANTED_NEARBY + 1) / (count + 1)) ** RADIUS_EXPONENT
+            better_m = min(max(better_m, LEAST_RADIUS_M), MOST_RADIUS_M)
+            if WANTED_NEARBY / 2 < count < WANTED_NEARBY * 2 or better_m == radius_m:
                 break
-            view["reach_m"] = better_m
-        known[link] = number = min(number, MOST) if number > 2 else 0
-        for at in range(number):
-            note = found[link, at]
-            x, y = rows[episode, X, note] - F32(here[X]), rows[episode, Y, note] - F32(here[Y])
-            near[0, at], near[1, at] = x, y
-            near[2, at] = rows[episode, TRUST, note] / (1 + (x * x + y * y) / near_m**2)
-        for value in range(planes.shape[1] if number else 0):
-            for at in range(number):
-                near[3, at] = rows[episode, VALUES + value, found[link, at]]
-            plane = planes[link, value]
-            plane[0], plane[1], plane[2], plane[3] = fit(near, number, widths[episode])
-            plane[LEVEL] -= plane[SLOPE_X] * here[X] + plane[SLOPE_Y] * here[Y]
+            links[link]["radius_m"] = better_m
+        if count < LEAST_NEARBY:
+            found[link] = 0
+            continue
+        count = min(count, MOST_NEARBY)
+        found[link] = count
+
+        for point in range(count):
+            entry = nearby[link, point]
+            x = table[episode, X, entry] - F32(here[X])
+            y = table[episode, Y, entry] - F32(here[Y])
+            falloff = 1 + (x * x + y * y) / half_weight_m**2
+            points[POINT_X, point] = x
+            points[POINT_Y, point] = y
+            points[POINT_WEIGHT, point] = table[episode, WEIGHT, entry] / falloff
+        for value in range(planes.shape[1]):
+            for point in range(count):
+                points[POINT_VALUE, point] = table[episode, VALUES + value, nearby[link, point]]
+            at_user, slope_x, slope_y, centroid_m = fit_plane(points, count, outlier_scale[episode])
+            planes[link, value, INTERCEPT] = at_user - (slope_x * here[X] + slope_y * here[Y])
+            planes[link, value, SLOPE_X] = slope_x
+            planes[link, value, SLOPE_Y] = slope_y
+            planes[link, value, CENTROID_M] = centroid_m
 
 
 @kernel
 def _within(
-    rows: Floats, count: int, here: Floats, reach_m: float, close: Ints, found: Ints
+    table: Floats, added: int, here: Floats, radius_m: float, flags: Ints, nearby: Ints
 ) -> int:
-    """Count other visits' notes within reach, and list the last of them in `found`."""
-    x, y, visit, limit = F32(here[X]), F32(here[Y]), F32(here[VISIT]), F32(reach_m**2)
-    count, number, words = min(count, CAPACITY), 0, close.view(np.uint64)
-    words[min(count // 8, len(words) - 1)] = 0
-    for note in range(count):
-        near = (rows[X, note] - x) ** 2 + (rows[Y, note] - y) ** 2 < limit
-        close[note] = near & (rows[VISIT, note] != visit)
-    for word in range((count + 7) // 8):  # most notes are far, so skip eight at a time
-        if words[word]:
-            for note in range(8 * word, 8 * word + 8):
-                if close[note]:
-                    found[number % MOST] = note
-                    number += 1
-    return number
+    """Count other visits' entries within the radius, and list the last of them in `nearby`.
 
-
-@kernel
-def fit(near: Floats, count: int, width: float) -> tuple[float, float, float, float]:
-    """A robust plane through `near[(x, y, weight, value), note]`, about x = y = 0."""
-    level, least = F32(0), F32(np.inf)
-    for candidate in range(0, count, 1 + count // 8):  # start from about the median
-        value, misses = near[3, candidate], F32(0)
-        for at in range(count):
-            misses += abs(near[3, at] - value)
-        if misses < least:
-            level, least = value, misses
-    shift = slope_x = slope_y = mean_x = mean_y = F32(0)
-    for tolerance in (F32(1.5 * width), F32(0.75 * width)):
-        total = sx = sy = sp = sxx = sxy = syy = sxp = syp = F32(0)
-        for at in range(count):
-            x, y, p = near[0, at], near[1, at], near[3, at] - level
-            miss = (p - shift - slope_x * x - slope_y * y) / tolerance
-            w = near[2, at] / (F32(1) + miss * miss)
-            total, sx, sy, sp = total + w, sx + w * x, sy + w * y, sp + w * p
-            sxx, sxy, syy = sxx + w * x * x, sxy + w * x * y, syy + w * y * y
-            sxp, syp = sxp + w * x * p, syp + w * y * p
-        mean_x, mean_y, mean = sx / total, sy / total, sp / total
-        xx, xy, yy = sxx / total - mean_x**2, sxy / total - mean_x * mean_y, syy / total - mean_y**2
-        xp, yp, ridge = (
-            sxp / total - mean_x * mean,
-            syp / total - mean_y * mean,
-            RIDGE * (xx + yy) + 1e-3,
-        )
-        determinant = (xx + ridge) * (yy + ridge) - xy * xy
-        slope_x = F32(((yy + ridge) * xp - xy * yp) / determinant)
-        slope_y = F32(((xx + ridge) * yp - xy * xp) / determinant)
-        shift = mean - slope_x * mean_x - slope_y * mean_y
-    return float(level + shift), float(slope_x), float(slope_y), math.sqrt(mean_x**2 + mean_y**2)
+    Most entries are far. So one pass, which vectorises, sets a byte of `flags` for each entry,
+    and a second reads those bytes eight at a time.
+    """
+    x = F32(here[X])
+    y = F32(here[Y])
+    visit = F32(here[VISIT])
+    limit = F32(radius_m**2)
+    stored = min(added, CAPACITY)
+    eights = flags.view(np.uint64)
+    eights[min(stored // 8, len(eights) - 1)] = 0  # the flags past the last entry
+    for entry in range(stored):
+        near = (table[X, entry] - x) ** 2 + (table[Y, entry] - y) ** 2 < limit
+        flags[entry] = near & (table[VISIT, entry] != visit)
+    count = 0
+    for eight in range((stored + 7) // 8):
+        if eights[eight]:
+            for entry in range(8 * eight, 8 * eight + 8):
+                if flags[entry]:
+                    nearby[count % MOST_NEARBY] = entry
+                    count += 1
+    return count

@@ -1,236 +1,92 @@
-"""`tracker`'s lobe: a particle filter over one path that moves along a line of beams.
+"""A particle filter over one path that moves along a line of beams.
 
-reading = floor + (height + jump) * shape((beam - place) / width) + noise
+reading = floor + (height + fading) × pattern((beam − direction) / width) + noise
 
-A particle holds a place, a rate and a width, and a Kalman filter over the floor, the height and
-the jump, which lasts for one report. The site learns the usual values, the sidelobes and the noise.
+A particle holds a direction, a rate and a width, and a Kalman filter over the floor, the height and
+the fading, which lasts for one report. Each episode learns its site's usual values, sidelobes and
+noise. `without=lobe` leaves the filter out.
 """
 
 import math
 
 import numpy as np
 
-from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.interface import Setup
-from beamsim.controllers.tracker.lobe_filter import predict, probes
-from beamsim.controllers.tracker.lobe_filter.particles import (
-    CLOUD,
-    F32,
-    FF,
-    FH,
+from beamsim.controllers.tracker.inputs import F32, ScaledReport, for_kernels
+from beamsim.controllers.tracker.lobe_filter.model import (
+    DRAWS,
+    FIRST_PATTERN,
     FIRST_SITE,
-    FLOOR,
-    HEIGHT,
-    HH,
-    LINK,
-    PARTICLES,
-    PLACE,
-    RATE,
-    ROUGHNESS,
-    SHAPE,
-    SITE,
-    USUAL_HEIGHT,
-    WEIGHT,
-    WIDTH,
+    LINK_FIELDS,
+    SITE_FIELDS,
     LobeModel,
-    cell,
-    normalise,
-    weighted,
+    LobeState,
 )
-from beamsim.controllers.tracker.position_map import Records, SiteMap
-from beamsim.streams import Streams
+from beamsim.controllers.tracker.lobe_filter.particles import CLOUD_SIZE
+from beamsim.controllers.tracker.lobe_filter.predict import StepInputs, noise_table, predict
+from beamsim.controllers.tracker.lobe_filter.probes import choose_probes
+from beamsim.controllers.tracker.lobe_filter.serving import best_ahead
+from beamsim.controllers.tracker.lobe_filter.update import update
+from beamsim.controllers.tracker.position_map import FitSettings, PositionMap
 
-LOOK_S = 0.09  # between two looks at the site's notes
-# The rows of a report's flat scratch: each particle's shape and noise at the beam read, the
-# gradient of the log-likelihood in the log of the noise, and the jump with its covariances.
-SHARE, NOISE, SLOPE, JUMP, FJ, HJ, JJ, SCRATCH = range(0, 8 * PARTICLES, PARTICLES)
+MAP_FITTING = FitSettings(period_s=0.09, half_weight_m=1.0)
 
 
-class Lobe:
-    """`particles[link]`, a flat cloud, with each episode's `SITE` and each link's `LINK`."""
+class LobeFilter:
+    """The filters of all links, for beams at `grid[beam]` steps along the line.
 
-    def __init__(self, setup: Setup, model: LobeModel, places: Floats) -> None:
-        episodes, links = setup.episodes, setup.episodes * setup.users
-        self.model, self.places = model, places.astype(F32)
+    Times are by the lobe's own clock, unless they are called real.
+    """
+
+    def __init__(self, setup: Setup, model: LobeModel, grid: Floats) -> None:
+        episodes = setup.episodes
+        links = episodes * setup.users
+        self.model = model
+        self.constants = for_kernels(model)
+        self.has_position = setup.has_position
         self.streams = setup.streams.child("lobe")
-        self.particles = np.zeros((links, CLOUD), dtype=F32)
-        self.sites = np.array([tuple(FIRST_SITE.values())] * episodes, SITE)
-        self.links = np.zeros(links, LINK)
-        self.shapes, self.gains = np.tile(SHAPE, (episodes, 1)), np.zeros((episodes, len(places)))
-        self.residuals, self.beliefs = np.zeros((links, len(places))), np.zeros((links, 3))
-        self.map, self.located = SiteMap(episodes, setup.users, 2, 1), setup.has_position
-        # Each step reads a random stretch of these: far cheaper than drawing for every particle.
-        draws = Streams(0, "particles", 1).normal(5, 8192)[0]
-        student = draws[1] / np.sqrt(np.mean(draws[2:] ** 2, axis=0))
-        noise = np.stack([draws[0], student.clip(-12, 12) / 1.5])
-        self.noise = (noise - noise.mean(axis=1, keepdims=True)).astype(F32)
+        self.noise = noise_table()
+        self.state = LobeState(
+            particles=np.zeros((links, CLOUD_SIZE), dtype=F32),
+            links=np.zeros(links, LINK_FIELDS),
+            residuals=np.zeros((links, len(grid))),
+            sites=np.array([tuple(FIRST_SITE.values())] * episodes, SITE_FIELDS),
+            patterns=np.tile(FIRST_PATTERN, (episodes, 1)),
+            gains=np.zeros((episodes, len(grid))),
+            grid=grid.astype(F32),
+            end=F32(grid.max()),
+        )
+        # The map stores a direction and a rate, and fits a plane to the direction.
+        self.map = PositionMap(episodes, setup.users, MAP_FITTING, values=2, fitted=1)
+        self.estimates = np.zeros((links, 3))  # columns MAP_WEIGHT to MAP_RATE
 
     def reset(self, mask: Bools) -> None:
-        """Start these links afresh."""
-        self.links[mask], self.residuals[mask], self.beliefs[mask] = 0, 0, 0
+        """Start these links afresh. The site is kept."""
+        self.state.links[mask] = 0
+        self.state.residuals[mask] = 0
+        self.estimates[mask] = 0
         self.map.reset(mask)
 
-    def advance(self, awake: Ints, elapsed_s: float, true_s: float, whereabouts: Floats) -> None:
-        """Let time pass for the links that are `awake`: `elapsed_s` by the lobe's own clock."""
-        self.luck, self.whereabouts = self.streams.uniform(7).reshape(-1, 7), whereabouts
-        self.residuals *= math.exp(-elapsed_s / self.model.ripple_s)
+    def predict(self, awake: Ints, elapsed_s: float, real_s: float, locations: Floats) -> None:
+        """Let `elapsed_s` pass, which is `real_s` in the world. It begins every step."""
+        draws = self.streams.uniform(DRAWS).reshape(-1, DRAWS)
+        self.step = StepInputs(elapsed_s, locations, self.has_position, draws, self.noise)
+        self.state.residuals[:] *= math.exp(-elapsed_s / self.model.residual_time_s)
         if self.model.map_share:
-            self.map.look(awake, whereabouts, true_s, LOOK_S, self.sites["width"].copy(), 1.0)
-        seen = (self.map.rows, self.map.found, self.map.known, self.map.planes)
-        predict.advance(
-            *(self.particles, self.sites, self.links, awake, seen, whereabouts, self.located),
-            *(self.places.max(), elapsed_s, self.luck, self.noise, self.model),
-        )
+            self.map.refit(awake, locations, real_s, self.state.sites["width"].copy())
+        predict(self.state, awake, self.step, self.map.entries.table, self.map.fits, self.constants)
 
-    def observe(
-        self, awake: Ints, beams: Ints, levels: Floats, weaker: Bools, age_s: float
-    ) -> Floats:
-        """Take in `[link, entry]` readings, and give each link's log-likelihood of them."""
-        site = (self.particles, self.sites, self.links, self.shapes, self.gains, self.places)
-        link = (self.residuals, self.beliefs, awake)
-        evidence = _observe(*site, *link, beams, levels, weaker, age_s, self.model)
-        self.map.add(self.whereabouts, self.beliefs)
-        return evidence
+    def update(self, awake: Ints, report: ScaledReport, age_s: float) -> Floats:
+        """Take in a report that was measured `age_s` ago, and give its log-likelihood `[link]`."""
+        log_likelihood = update(self.state, awake, report, age_s, self.estimates, self.constants)
+        self.map.add(self.step.locations, self.estimates)
+        return log_likelihood
 
-    def probe(self, wanted: Ints, budget: int, worth: float) -> Ints:
-        """`[wanted link, budget]`: the probes that should tell most about the place."""
-        state = (self.particles, self.sites, self.links, self.shapes, self.places)
-        return probes.probes(*state, wanted, budget, worth, self.luck, self.model)
+    def probes(self, links: Ints, budget: int, least_gain: float) -> Ints:
+        """`[one of links, budget]`: the probes that should tell most about the direction, or −1."""
+        return choose_probes(self.state, links, budget, least_gain, self.step.draws, self.constants)
 
-    def leaders(self, wanted: Ints, ahead_s: float) -> Ints:
-        """`[wanted link]`: the beam with the highest expected level, some time from now."""
-        state = (self.particles, self.links, self.shapes, self.gains, self.places)
-        return probes.leaders(*state, self.residuals, wanted, ahead_s)
-
-
-@kernel
-def _observe(
-    particles: Floats,
-    sites: Records,
-    links: Records,
-    shapes: Floats,
-    gains: Floats,
-    places: Floats,
-    residuals: Floats,
-    beliefs: Floats,
-    awake: Ints,
-    beams: Ints,
-    levels: Floats,
-    weaker: Bools,
-    age_s: float,
-    model: LobeModel,
-) -> Floats:
-    evidence, cells = np.zeros(len(links)), np.empty(PARTICLES, np.uint32)
-    scratch = np.empty(SCRATCH, F32)
-    for at in awake:
-        episode = at * len(sites) // len(links)
-        cloud, site, link, heard = particles[at], sites[episode], links[at], False
-        jump, fading = (
-            F32(model.jump * (site["height"] / USUAL_HEIGHT) ** 2),
-            int(link["steps"]) % 8,
-        )
-        for i in range(PARTICLES):
-            scratch[SLOPE + i] = scratch[JUMP + i] = scratch[FJ + i] = scratch[HJ + i] = 0
-            scratch[JJ + i] = jump * F32(model.fade) if i & 7 == fading else jump
-        for entry in range(beams.shape[1]):
-            beam, level, bound = beams[at, entry], F32(levels[at, entry]), weaker[at, entry]
-            if not 0 <= beam < len(places):
-                continue
-            aim, gain, noise = places[beam], F32(gains[episode, beam]), F32(site["noise"])
-            for i in range(PARTICLES):
-                then = cloud[PLACE + i] - cloud[RATE + i] * F32(age_s)
-                cells[i] = cell((aim - then) / cloud[WIDTH + i])
-            for i in range(PARTICLES):
-                scratch[SHARE + i] = shapes[episode, cells[i]]
-                scratch[NOISE + i] = noise * ROUGHNESS[cells[i]]
-            _update(cloud, scratch, level, gain, bound)
-            likelihood = normalise(cloud, PARTICLES)
-            if not bound:
-                evidence[at], heard = evidence[at] + math.log(likelihood), True
-        beliefs[at, 0] = 0
-        if not heard:
-            continue
-
-        step = model.learn_noise * (1 + model.first_learning / (1 + site["locks"] / 50))
-        step = min(max(step * weighted(cloud, scratch, SLOPE), -1.0), 1.0)
-        site["noise"] = max(site["noise"] * math.exp(step), model.least_noise)
-        place, rate, width = (
-            weighted(cloud, cloud, PLACE),
-            weighted(cloud, cloud, RATE),
-            weighted(cloud, cloud, WIDTH),
-        )
-        floor, height = weighted(cloud, cloud, FLOOR), max(weighted(cloud, cloud, HEIGHT), 1)
-        for i in range(PARTICLES):
-            scratch[SHARE + i] = (cloud[PLACE + i] - F32(place)) ** 2
-        peak, doubt = height + weighted(cloud, scratch, JUMP), weighted(cloud, scratch, SHARE)
-        lock = 1 / (1 + 4 * doubt / width**2) ** 2  # 1 when the place is certain
-        link["floor"], link["peak"] = floor, max(peak, 1)
-        beliefs[at, 1], beliefs[at, 2] = place, rate
-        beliefs[at, 0] = (lock > 0.2) * lock * height**2
-        real = min(model.ripple * (site["height"] / USUAL_HEIGHT) ** 2 / site["noise"], 1)
-        for entry in range(beams.shape[1]):
-            beam, above = beams[at, entry], levels[at, entry] - floor
-            if not 0 <= beam < len(places) or weaker[at, entry]:
-                continue
-            offset = (places[beam] - place + rate * age_s) / width
-            if abs(offset) > 1.5 and above > max(0.9 * height, link["sighting"]):
-                link["sighted"], link["sighting"] = places[beam], above
-            share = shapes[episode, cell(offset)]
-            error = above - share * (peak + gains[episode, beam])
-            residuals[at, beam] += real * (error - residuals[at, beam])
-            error = lock * min(max(error / site["height"], -0.3), 0.3)
-            gains[episode, beam] += model.learn_gain * error * site["height"] * share
-            if abs(offset) > 1.3:  # the main lobe keeps its shape, which defines the width
-                _reshape(shapes[episode], int(cell(offset)), float(error), model.learn_shape)
-
-        site["locks"] += lock
-        step = lock / min(site["locks"] + 3, 300)
-        site["width"] += min(3 * step, 1) * (width - site["width"])
-        site["height"] += step * (height - site["height"])
-        miss = (floor - site["floor"]) ** 2 + 0.1
-        site["floor_variance"] += step * (miss - site["floor_variance"])
-        site["floor"] += step * (floor - site["floor"])
-        if not math.isnan(link["mapped"]):
-            miss = min((place - link["mapped"]) ** 2, 9 * site["map_variance"] + 1)
-            site["map_variance"] += 0.01 * lock * (miss - site["map_variance"])
-    return evidence
-
-
-@kernel
-def _reshape(shape: Floats, centre: int, error: float, step: float) -> None:
-    """Move a stretch of the site's shape towards a reading, and a little to the first guess."""
-    for near in range(max(centre - 12, 0), min(centre + 13, len(shape))):
-        pull = error + 0.2 * (SHAPE[near] - shape[near])
-        shape[near] += step * pull * (1 - abs(near - centre) / 13)
-
-
-@kernel
-def _update(
-    cloud: Floats, scratch: Floats, level: np.float32, gain: np.float32, bound: bool
-) -> None:
-    """One reading in every particle's Kalman filter, with Student's t of 5 degrees for its error.
-
-    A bound counts only against the particles that expect more.
-    """
-    for i in range(PARTICLES):
-        s, noise = scratch[SHARE + i], scratch[NOISE + i]
-        f = cloud[FF + i] + s * (cloud[FH + i] + scratch[FJ + i])
-        h = cloud[FH + i] + s * (cloud[HH + i] + scratch[HJ + i])
-        j = scratch[FJ + i] + s * (scratch[HJ + i] + scratch[JJ + i])
-        precision = F32(1) / (max(f + s * (h + j), F32(0)) + noise)
-        error = level - cloud[FLOOR + i] - s * (cloud[HEIGHT + i] + scratch[JUMP + i] + gain)
-        idle = bound & (error > 0)
-        error = F32(0) if idle else error
-        fit = F32(1) / (F32(1) + min(error * error * precision, F32(1e4)) * F32(0.2))
-        k = F32(0) if idle else precision * min(F32(1), F32(2) * fit)
-        cloud[WEIGHT + i] *= fit * fit * fit * (F32(1) if bound else np.sqrt(precision))
-        scratch[SLOPE + i] += F32(0) if bound else (F32(5) - F32(6) * fit) * noise * precision
-        cloud[FLOOR + i] += k * f * error
-        cloud[HEIGHT + i] += k * h * error
-        scratch[JUMP + i] += k * j * error
-        cloud[FF + i] -= k * f * f
-        cloud[FH + i] -= k * f * h
-        cloud[HH + i] -= k * h * h
-        scratch[FJ + i] -= k * j * f
-        scratch[HJ + i] -= k * j * h
-        scratch[JJ + i] -= k * j * j
+    def best_beams(self, links: Ints, ahead_s: float) -> Ints:
+        """The beam of each of `links` with the highest expected level in `ahead_s`."""
+        return best_ahead(self.state, links, ahead_s)
