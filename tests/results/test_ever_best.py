@@ -24,7 +24,7 @@ def test_beams_are_counted_once_over_all_episodes_after_the_warm_up(play):
 
 
 @pytest.mark.parametrize("block_samples", [1, 3])
-def test_the_count_survives_blocks_batches_and_the_journal(play, block_samples):
+def test_the_count_survives_blocks_batches_and_the_checkpoint(play, block_samples):
     result = play(best_in_turn([0, 0, 1, 1], [1, 1, 2, 5]), "random")
     job = Job.of(beamsim.load_scenario(result), block_samples)
     checkpoint = Checkpoint(Path(), {}, 1)

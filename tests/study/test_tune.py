@@ -180,3 +180,9 @@ def test_the_command_keeps_a_study(cli, policy):
     done = cli("tune", "-c", policy, "--trials", 3, "--search", "grid", *small)
     assert "3 trials on 2 episodes from another seed" in done.stdout
     assert len(beamsim.Study.read(Path("study.h5")).trials) == 3
+
+
+def test_a_ray_trace_is_never_taken_for_a_model_that_another_seed_would_change():
+    rays = {"channel": {"kind": "rays", "path": "rays-sample"}}
+    with pytest.raises(InputError, match="one pass"):
+        beamsim.tune(rays, controllers=["fixed"], trials=2)
