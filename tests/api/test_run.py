@@ -92,7 +92,7 @@ def test_a_stored_class_is_never_mistaken_for_a_built_in_controller():
 
         observe = serve = lambda *_: 0
 
-    with pytest.raises(beamsim.InputError, match=r"never loads code .*test_running.py:Greedy"):
+    with pytest.raises(beamsim.InputError, match=r"never loads code .*test_run.py:Greedy"):
         beamsim.run(run(controllers=[Greedy]))
 
 
