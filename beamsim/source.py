@@ -12,7 +12,7 @@ RADIO_SCALE_DB = 10.0
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A stretch of time within one pass.
+    """Consecutive samples within one pass.
 
     Levels are float32. In a trace, NaN marks a beam that was not heard, and `unheard_db` is then
     the level at which it is scored. Every other value is finite.
@@ -55,6 +55,7 @@ class SourceInfo:
     sample_s: float  # the median step where timestamps are uneven
     layout: BeamLayout
     calibrated: bool  # levels are true SNR, so that rate and outage have a meaning
+    is_recording: bool = False  # a trace: its episodes are fixed, and its samples may be uneven
     has_position: bool = False
     has_means: bool = True  # false for a trace whose samples must stand in for their means
     fades: bool = True  # whether samples differ from their means

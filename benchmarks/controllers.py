@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import beamsim
 from beamsim.controllers.registry import CONTROLLERS
+from beamsim.engine.procedures import make_cell
 from beamsim.simulation.job import Job
 
 
@@ -38,7 +39,7 @@ def costs_us(episodes, users, rounds=400):
     (block,) = job.source.blocks(range(episodes), 2 * rounds)
 
     def seconds(plan):
-        cell = plan.probing.cell(plan, range(episodes), block)
+        cell = make_cell(plan, range(episodes), block)
         cell.guard.controller = timed = Timed(cell.guard.controller)
         cell.play(block)
         return timed.seconds

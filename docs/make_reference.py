@@ -17,7 +17,8 @@ from beamsim.controllers.bandits.index_policy import IndexSettings
 from beamsim.controllers.common.serving import ServingSettings
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.registry import CONTROLLERS
-from beamsim.engine.settings import PROCEDURES
+from beamsim.engine.procedures import PROCEDURES
+from beamsim.link.registry import LINK_MODELS
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
 from beamsim.scenario.settings import Scenario
@@ -107,6 +108,7 @@ def keys_page():
     yield from ("## `[channel]`", *kinds(CHANNELS))
     yield from ("## `[channel.blockage]`", *kinds(BLOCKAGES))
     yield from ("## `[probing]`", *kinds(PROCEDURES, "procedure"))
+    yield from ("## `[link]`", *kinds(LINK_MODELS))
     yield from ("## `[sweep]`", "Any other key in it is swept.", table(SweepSettings))
     yield from ("## `[[controllers]]`", "See [Controllers](controllers.md).")
 

@@ -19,7 +19,7 @@ from beamsim.api.check_bench import (
     Bench,
     chosen_beams,
 )
-from beamsim.engine.nr.settings import NEED_SNR
+from beamsim.engine.nr.settings import NEEDS_CALIBRATED_SNR
 from beamsim.errors import ControllerError, InputError
 from beamsim.scenario.loading import ControllerLike
 from beamsim.streams import Streams
@@ -124,7 +124,7 @@ def _reset_spares_others(bench: Bench) -> str | None:
         cell.play(block.cut(0, half))
         if resets:
             cell.guard.reset(mask.copy(), half * SAMPLE_S)
-        at_once = cell.guard.serve(cell.locator.context(cell.clock))[~mask]
+        at_once = cell.guard.serve(cell.positioning.context())[~mask]
         later = chosen_beams(cell, block.cut(half, SAMPLES))[1:]
         return at_once.tolist() + later.ravel().tolist()
 
@@ -140,7 +140,7 @@ def _ignores_offset(bench: Bench) -> str | None:
         raise InputError("floor_db ties a controller to fixed levels; check it without that key")
     for name, probing in PROBING_CASES.items():
         if probing.get("procedure") == "nr":  # turn off what depends on the absolute level
-            probing = probing | dict.fromkeys(NEED_SNR, False)
+            probing = probing | dict.fromkeys(NEEDS_CALIBRATED_SNR, False)
         if not np.array_equal(bench.decisions(probing, offset_db=-100), bench.decisions(probing)):
             return (
                 f"levels 100 dB lower give other decisions under {name}. Do not start an estimate "

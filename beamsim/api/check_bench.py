@@ -8,7 +8,7 @@ import numpy as np
 from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Floats, Ints
 from beamsim.engine.cell import Cell
-from beamsim.engine.plan import Plan
+from beamsim.engine.procedures import make_cell, make_plan
 from beamsim.scenario.loading import ControllerLike, load_scenario
 from beamsim.source import Block, SourceInfo
 from beamsim.streams import Streams
@@ -98,8 +98,8 @@ class Bench:
             calibrated=True,
             has_position=True,
         )
-        plan = Plan(scenario.labels()[0], settings, scenario.probing_for(), info, seed=1)
-        return plan.probing.cell(plan, episodes, block)
+        plan = make_plan(scenario.labels()[0], settings, scenario.probing_for(), info, seed=1)
+        return make_cell(plan, episodes, block)
 
     def decisions(
         self, probing: ProbingKeys, episodes: range = ALL_EPISODES, offset_db: float = 0
@@ -113,5 +113,5 @@ class Bench:
 
 def chosen_beams(cell: Cell, block: Block) -> Ints:
     """Every beam served during a block and then every beam probed, as `[episode, user, n]`."""
-    played = cell.play(block)
-    return np.dstack([played.served, played.rounds["probes"].beam.reshape(*cell.guard.links, -1)])
+    activity = cell.play(block)
+    return np.dstack([activity.served, *activity.rounds["probes"].beam])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from beamsim.errors import InputError
-from beamsim.figures.table import summary_text
+from beamsim.figures.table import metric_table, summary_text
 from beamsim.files.paths import StrPath
 from beamsim.results import frontier
 from beamsim.results.paired import compare, loss_differences
@@ -80,6 +80,10 @@ class Result(_ResultFile):
 
         return pandas.DataFrame(self.records).set_index("controller")
 
+    def table(self, *metrics: str) -> str:
+        """The `metrics` of these names, with their intervals, as a table of text."""
+        return metric_table(self.records, metrics)
+
     def __repr__(self) -> str:
         text = summary_text(self.records)
         if self.unswept:
@@ -147,6 +151,10 @@ class Study(_ResultFile):
         for key in self.over:
             table[key] = [str(v) if isinstance(v, list | dict) else v for v in table[key]]
         return table.set_index([*self.over, "controller"])
+
+    def table(self, *metrics: str) -> str:
+        """The `metrics` of these names at each point, with their intervals, as a table of text."""
+        return metric_table(self.records, metrics, list(self.over))
 
     def answers(self, within_db: float | None = None) -> list[Record]:
         """Each controller's least overhead within a loss, least loss, and best net rate.

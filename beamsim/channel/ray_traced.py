@@ -68,7 +68,8 @@ class RayTracedSource:
             sample_s=self.time_axis.step_s,
             has_position=self.position_m is not None,
         )
-        self.info = replace(info, carrier_ghz=self.carrier_hz / 1e9 if trace.has_carrier else None)
+        carrier_ghz = self.carrier_hz / 1e9 if trace.has_carrier else None
+        self.info = replace(info, is_recording=True, carrier_ghz=carrier_ghz)
 
     def blocks(self, episodes: range, block_samples: int) -> Iterator[Block]:
         spans = self.time_axis.spans(slice(0, self.info.samples), block_samples)

@@ -52,7 +52,7 @@ Logs = Annotated[bool | None, typer.Option("--logs/--no-logs", help="Keep each p
 Search = Annotated[
     str | None, typer.Option(metavar="optuna|grid", help="How trials are chosen. Default: optuna.")
 ]
-Metric = Annotated[
+MetricName = Annotated[
     str | None, typer.Option(metavar="NAME", help="What tuning improves. Default: loss_db.")
 ]
 TuneEpisodes = Annotated[

@@ -1,13 +1,14 @@
-"""What a cell did in a stretch of time, and the air time that it spent."""
+"""What a cell did in some samples: the beams that it served, its probes and its air time."""
 
 from bisect import bisect_left
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.engine.clock import SLACK_NS
+from beamsim.engine.clock import SLACK_NS, sample_of
 
 
 class Outcome(IntEnum):
@@ -29,54 +30,71 @@ class LinkState(IntEnum):
     VACANT = 4  # no user
 
 
+class Entries(NamedTuple):
+    """The entries of one round's reports, each array `[episode, user, entry]`."""
+
+    beams: Ints  # −1 for none
+    level_db: Floats  # NaN where the controller is told nothing
+    weaker: Bools | None  # where the level is only an upper bound
+
+
 @dataclass(frozen=True)
 class Rounds:
-    """Measurements and their reports."""
+    """Rounds of measurements, and their reports."""
 
-    time_s: Floats  # [round], from the first sample
+    time_s: Floats  # [round]: when it began, from the run's first sample
     due_s: Floats  # [round]: when the report reaches the controller
-    sample: Ints  # [round]: where in the stretch the round was entered
-    beam: Ints  # [episode, user, round, entry]
+    sample: Ints  # [round]: the sample in which it was logged, among those accounted for
+    beam: Ints  # [round, episode, user, entry]
     level_db: Floats
     outcome: Ints
 
 
+@dataclass(frozen=True)
+class CellActivity:
+    """A cell's decisions and costs, sample by sample. The link stage and the scorer read it."""
+
+    served: Ints  # [episode, user, time]; −1 on a vacant link
+    state: Ints | None  # [episode, user, time]: each `LinkState`, or None if all are connected
+    length_ns: Ints  # [time]
+    counts: dict[str, Ints]  # [episode, time]; those named `symbols_*` are air time
+    rounds: dict[str, Rounds]  # "probes" and, under NR, "sweeps" and "feedback"
+
+
 class ProbeLog:
-    """Collects rounds whose arrays are `[episode, user, entry]`."""
+    """Collects rounds of one `shape`, `(episodes, users, entries)`, as they happen."""
 
     def __init__(self, shape: tuple[int, int, int]) -> None:
         self.shape = shape
-        self._rounds: list[tuple[int, int, int, Ints, Floats, Bools | None]] = []
+        self._times_ns: list[tuple[int, int, int]] = []  # logged, sent and due
+        self._entries: list[Entries] = []
 
-    def add(
-        self,
-        now_ns: int,
-        sent_ns: int,
-        due_ns: int,
-        beams: Ints,
-        level_db: Floats,
-        weaker: Bools | None,
-    ) -> None:
-        """Keep a round. `level_db` is NaN where the controller is told nothing."""
-        self._rounds.append((now_ns, sent_ns, due_ns, beams, level_db.astype(np.float32), weaker))
+    def add(self, now_ns: int, sent_ns: int, due_ns: int, entries: Entries) -> None:
+        """Keep a round that began at `sent_ns`, and whose report arrives at `due_ns`."""
+        self._times_ns.append((now_ns, sent_ns, due_ns))
+        level_db = entries.level_db.astype(np.float32)
+        self._entries.append(Entries(entries.beams, level_db, entries.weaker))
 
     def take(self, edges_ns: Ints) -> Rounds:
-        """Remove the rounds entered before the last edge."""
-        count = bisect_left(self._rounds, edges_ns[-1] - SLACK_NS, key=lambda each: each[0])
-        rounds, self._rounds = self._rounds[:count], self._rounds[count:]
-        beam = np.array([each[3] for each in rounds], np.int16).reshape(-1, *self.shape)
-        level_db = np.array([each[4] for each in rounds], np.float32).reshape(-1, *self.shape)
-        outcome = np.full(beam.shape, Outcome.HEARD, np.int8)
-        for place, each in enumerate(rounds):
-            if each[5] is not None:
-                outcome[place][each[5]] = Outcome.WEAKER
+        """Remove and return the rounds that were logged before the last of the samples' edges."""
+        end_ns = int(edges_ns[-1]) - SLACK_NS
+        count = bisect_left(self._times_ns, end_ns, key=lambda times_ns: times_ns[0])
+        logged_ns, sent_ns, due_ns = np.array(self._times_ns[:count], int).reshape(-1, 3).T
+        taken = self._entries[:count]
+        del self._times_ns[:count]
+        del self._entries[:count]
+
+        shape = (count, *self.shape)
+        beam = np.array([entries.beams for entries in taken], np.int16).reshape(shape)
+        level_db = np.array([entries.level_db for entries in taken], np.float32).reshape(shape)
+        outcome = np.full(shape, Outcome.HEARD, np.int8)
+        for number, entries in enumerate(taken):
+            if entries.weaker is not None:
+                outcome[number][entries.weaker] = Outcome.WEAKER
         outcome[np.isnan(level_db)] = Outcome.ABSENT
         outcome[beam < 0] = Outcome.UNSPENT
-        now_ns, sent_ns, due_ns = np.array([each[:3] for each in rounds], int).reshape(-1, 3).T
-        sample = np.searchsorted(edges_ns, now_ns + SLACK_NS, side="right") - 1
-        order = (1, 2, 0, 3)
-        by_link = (beam.transpose(order), level_db.transpose(order), outcome.transpose(order))
-        return Rounds(sent_ns / 1e9, due_ns / 1e9, sample, *by_link)
+        sample = sample_of(logged_ns, edges_ns)
+        return Rounds(sent_ns / 1e9, due_ns / 1e9, sample, beam, level_db, outcome)
 
 
 class Counters:
@@ -91,32 +109,14 @@ class Counters:
         self._entries[name].append((now_ns, counts))
 
     def take(self, edges_ns: Ints) -> dict[str, Ints]:
-        """Remove what was counted before the last edge, as `[episode, time]`."""
+        """Remove and return what was counted before the last edge, as `[episode, time]`."""
         taken: dict[str, Ints] = {}
         for name, entries in self._entries.items():
-            taken[name] = counts = np.zeros((self.episodes, len(edges_ns) - 1), dtype=np.int64)
-            times_ns = [now_ns + SLACK_NS for now_ns, _ in entries]
-            samples = np.searchsorted(edges_ns, times_ns, side="right") - 1
+            counts = np.zeros((self.episodes, len(edges_ns) - 1), dtype=np.int64)
+            samples = sample_of(np.array([now_ns for now_ns, _ in entries], int), edges_ns)
             samples = samples[samples < counts.shape[1]]
             for sample, (_, count) in zip(samples, entries, strict=False):
                 counts[:, sample] += count
             del entries[: len(samples)]
+            taken[name] = counts
         return taken
-
-
-def by_sample(counts: Ints, rounds: Rounds, samples: int) -> Ints:
-    """Counts `[episode, round]` gathered into `[episode, time]`."""
-    gathered = np.zeros((samples, len(counts)), dtype=np.int64)
-    np.add.at(gathered, rounds.sample, counts.T)
-    return gathered.T
-
-
-@dataclass(frozen=True)
-class CellActivity:
-    """A cell's decisions and costs, sample by sample."""
-
-    served: Ints  # [episode, user, time]; −1 on a vacant link
-    length_ns: Ints  # [time]
-    counts: dict[str, Ints]  # [episode, time]; those named `symbols_*` are air time
-    rounds: dict[str, Rounds] = field(default_factory=dict)  # "probes", "sweeps", "feedback"
-    state: Ints | None = None  # [episode, user, time], where links can be down

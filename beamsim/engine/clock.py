@@ -1,4 +1,4 @@
-"""SimPy time, and the sample of the world that goes with it."""
+"""SimPy time, and the sample of the channel that goes with it."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Generator
@@ -40,11 +40,16 @@ def delay_ns(delay_ms: float) -> int:
     return int(delay_ms * 1e6 + 1e-3)
 
 
+def sample_of(times_ns: Ints, edges_ns: Ints) -> Ints:
+    """The sample that each time falls in, given the samples' edges."""
+    return edges_ns.searchsorted(times_ns + SLACK_NS, side="right") - 1
+
+
 class Clock:
     """Counts whole nanoseconds from the first sample, so that time never drifts by rounding.
 
     SimPy orders simultaneous events by when they were scheduled. Here the order has a meaning, so
-    each nanosecond is split into one tick a `Phase`.
+    each nanosecond is split into ticks, one for each `Phase`.
     """
 
     def __init__(self, first: Block) -> None:
@@ -53,7 +58,7 @@ class Clock:
         self.restart()
 
     def enter(self, block: Block) -> None:
-        """Make `block` the present stretch of the world."""
+        """Make `block` the present Block."""
         self.block = block
         edges_s = np.append(block.time_s, block.end_s) - self._origin_s
         self.edges_ns: Ints = np.round(edges_s * 1e9).astype(np.int64)  # of the samples
@@ -66,9 +71,10 @@ class Clock:
 
     def run(self, pause: Callable[[], bool] | None = None) -> bool:
         """Play to the end of the block, or until `pause` holds. True if it paused."""
-        env, end = self.env, (self._edges_ns[-1] - SLACK_NS) * _PHASES
+        env = self.env
+        end_tick = (self._edges_ns[-1] - SLACK_NS) * _PHASES
         try:
-            while env.peek() < end:
+            while env.peek() < end_tick:
                 env.step()
                 if pause and pause():
                     return True
@@ -107,7 +113,8 @@ class Clock:
         """Start a process that acts now and then once a period, or once a sample for None."""
 
         def repeat() -> Process:
-            next_ns, number = self.start_ns, 0
+            next_ns = self.start_ns
+            number = 0
             while True:
                 yield self.at(next_ns, phase)
                 action()

@@ -17,14 +17,17 @@ class ControllerGuard:
     """The engine's only way to a controller. What it returns is safe to index with."""
 
     def __init__(self, plan: Plan, episodes: range) -> None:
-        self.label, self.budget, self.time_s = plan.label, plan.budget, 0.0
+        self.label = plan.label
+        self.budget = plan.budget
+        self.time_s = 0.0  # of the latest call, for error messages
         self.links = (len(episodes), plan.info.users)
-        self.beams, self.servable = plan.layout.count, int(plan.layout.servable.sum())
+        self.beams = plan.layout.count
+        self.servable = int(plan.layout.servable.sum())
         self.last_heard = LastHeard((*self.links, self.beams), plan.info.scale_db)
         self.controller = self._call(build_controller, plan.controller, plan.setup(episodes))
 
     def probe(self, context: Context) -> Ints:
-        """`[episode, user, budget]`. A shorter answer leaves the other probes unspent."""
+        """The beams to probe, `[episode, user, budget]`. A shorter answer is padded with −1."""
         self.time_s = context.time_s
         beams = self._integers(self._call(self.controller.probe, context, self.budget), "probe")
         shape = (*self.links, self.budget)
@@ -44,7 +47,7 @@ class ControllerGuard:
         self._call(self.controller.observe, report)
 
     def serve(self, context: Context) -> Ints:
-        """`[episode, user]`."""
+        """The beam to serve on each link, `[episode, user]`."""
         self.time_s = context.time_s
         beams = self._integers(self._call(self.controller.serve, context), "serve")
         if beams.shape != self.links:
@@ -62,10 +65,12 @@ class ControllerGuard:
         order = self._integers(answer, "order_sweep")
         if order.shape != shape or (np.sort(order, axis=1) != np.sort(beams)).any():
             raise self._fault(f"order_sweep must return each episode's order of the beams, {shape}")
-        return np.argsort(order, axis=1)[:, np.argsort(np.argsort(beams))]
+        slot_by_rank = np.argsort(order, axis=1)  # of the lowest beam number first
+        rank = np.argsort(np.argsort(beams))
+        return slot_by_rank[:, rank]
 
     def reset(self, mask: Bools, time_s: float) -> None:
-        """Tell it of new users."""
+        """Tell the controller that the links in `mask[episode, user]` have new users."""
         self.time_s = time_s
         self.last_heard.reset(mask)
         self._call(self.controller.reset, mask)
@@ -100,6 +105,7 @@ class ControllerGuard:
 
 @kernel
 def _distinct_within(beams: Ints, low: int, count: int) -> bool:
+    """Whether all of `beams[link, entry]` lie in [low, count), and no link names a beam twice."""
     last_link = np.full(count, -1)
     for link, entry in np.ndindex(beams.shape):
         beam = beams[link, entry]

@@ -1,8 +1,8 @@
-"""One controller's terms of play on a given source, checked before anything runs."""
+"""A controller and its probing settings, resolved for one source and checked before a run."""
 
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,22 @@ from beamsim.errors import InputError
 from beamsim.source import SourceInfo
 from beamsim.streams import Streams
 
+_ROUNDS_AVERAGED = 5040  # 7!, so that it holds a whole number of most patterns of rounds
+
+
+class AirTimeDemand(NamedTuple):
+    """The most symbols that something periodic can take."""
+
+    arithmetic: str  # how they add up, for an error message
+    symbols: int
+    period_s: float
+
 
 class Plan:
-    """A controller, with the probing that it runs under and the world that it runs in."""
+    """All that a cell needs to play one controller under simple probing.
+
+    Make one with `procedures.make_plan`, which picks the class that suits the procedure.
+    """
 
     def __init__(
         self,
@@ -26,42 +39,33 @@ class Plan:
         info: SourceInfo,
         seed: int,
     ) -> None:
-        self.label, self.controller, self.info, self.seed = label, controller, info, seed
-        self.probing = probing.fitted(info)
+        self.label = label
+        self.controller = controller
+        self.info = info
+        self.seed = seed
+        self.probing = _with_position_errors(probing, info)
         self.layout = info.layout if controller.uses_wide_beams else _narrow(info.layout)
-        self.budget = min(max(self.probing.link_budget(info), 1), self.layout.count)
+        self.budget = min(max(self._probes_allowed(), 1), self.layout.count)  # a link, a round
         self.period_s = info.sample_s if probing.period_ms is None else probing.period_ms / 1e3
         self.rounds = max(1, int(np.ceil(info.samples * info.sample_s / self.period_s - 1e-6)))
-        demands = self.probing.demands(self)
-        share = sum(symbols * probing.symbol_s / period_s for _, symbols, period_s in demands)
-        if share > 1 + 1e-9:
-            parts = (
-                f"{what} = {symbols} of the {period_s / probing.symbol_s:.0f} symbols in "
-                f"{period_s * 1e3:g} ms"
-                for what, symbols, period_s in demands
-            )
-            raise InputError(
-                f"{label} needs {share:.1%} of the air time: {'; '.join(parts)}; "
-                "probe fewer beams, or less often"
-            )
+        self._check_air_time()
 
     @cached_property
     def swept(self) -> Ints | None:
-        """The beams of the shared sweep, if the controller is shown them."""
-        beams = self.probing.swept(self.info)
-        return beams if beams is not None and beams.max() < self.layout.count else None
+        """The beams of a shared sweep whose reports the controller hears, if there is one."""
+        return None
 
     @cached_property
     def delay_s(self) -> float:
         """The mean time from a round's start to the first sample scored with its outcome."""
-        probing, sample_s = self.probing, self.info.sample_s
-        asked_s = probing.switch_delay_ms / 1e3
-        if probing.serve == "best":
-            asked_s += probing.sending_s(self) + probing.report_delay_ms / 1e3
-        if not asked_s:
+        sample_s = self.info.sample_s
+        exact_s = self.probing.switch_delay_ms / 1e3
+        if self.probing.serve == "best":
+            exact_s += self._sending_s() + self.probing.report_delay_ms / 1e3
+        if not exact_s:
             return 0.0
-        probed_s = self.period_s * np.arange(min(self.rounds, 5040))
-        effective_s = np.ceil((probed_s + asked_s) / sample_s - 1e-9) * sample_s
+        probed_s = self.period_s * np.arange(min(self.rounds, _ROUNDS_AVERAGED))
+        effective_s = np.ceil((probed_s + exact_s) / sample_s - 1e-9) * sample_s
         return round(float(np.mean(effective_s - probed_s)), 9)
 
     def setup(self, episodes: range) -> Setup:
@@ -69,7 +73,7 @@ class Plan:
         # Variants labelled `name,key=value` draw the same numbers, so that they differ by the key.
         name = self.controller.name
         purpose = f"controller/{name if self.label.startswith(name + ',') else self.label}"
-        setup = Setup(
+        return Setup(
             episodes=len(episodes),
             users=self.info.users,
             layout=self.layout,
@@ -85,7 +89,45 @@ class Plan:
             floor_db=self.info.floor_db,
             exact_readings=not (self.probing.noise_db or self.info.fades),
         )
-        return self.probing.completed(setup, self.info)
+
+    def _probes_allowed(self) -> int:
+        """The probes that the settings give each link in a round."""
+        return self.probing.budget
+
+    def _sending_s(self) -> float:
+        """How long a round's probes and reports take to send."""
+        return 0.0
+
+    def _demands(self) -> list[AirTimeDemand]:
+        probing = self.probing
+        users = self.info.users
+        each = self.budget * probing.probe_symbols + probing.report_symbols + probing.switch_symbols
+        return [AirTimeDemand(f"{users} users × {each}", users * each, self.period_s)]
+
+    def _check_air_time(self) -> None:
+        demands = self._demands()
+        symbol_s = self.probing.symbol_s
+        share = sum(demand.symbols * symbol_s / demand.period_s for demand in demands)
+        if share > 1 + 1e-9:
+            parts = (
+                f"{arithmetic} = {symbols} of the {period_s / symbol_s:.0f} symbols in "
+                f"{period_s * 1e3:g} ms"
+                for arithmetic, symbols, period_s in demands
+            )
+            raise InputError(
+                f"{self.label} needs {share:.1%} of the air time: {'; '.join(parts)}; "
+                "probe fewer beams, or less often"
+            )
+
+
+def _with_position_errors(probing: Probing, info: SourceInfo) -> Probing:
+    """The settings, with the source's own errors of position and velocity where none are set."""
+    defaults = {
+        "position_noise_m": info.position_noise_m,
+        "velocity_noise_mps": info.velocity_noise_mps,
+    }
+    unset = {key: value for key, value in defaults.items() if getattr(probing, key) is None}
+    return probing.model_copy(update=unset)
 
 
 def _narrow(layout: BeamLayout) -> BeamLayout:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from beamsim.arrays import Ints
-from beamsim.engine.clock import SLACK_NS
+from beamsim.engine.clock import sample_of
 
 
 class Timeline:
     """Set as time passes, and read back for each sample at the sample's start."""
 
     def __init__(self, time_ns: int, value: Ints) -> None:
-        self._times_ns, self._values = [time_ns], [value]
+        self._times_ns = [time_ns]
+        self._values = [value]
 
     @property
     def now(self) -> Ints:
@@ -26,7 +27,7 @@ class Timeline:
 
     def take(self, sample_ns: Ints) -> Ints:
         """`[episode, user, time]` for these samples. Changes that they outdate are dropped."""
-        latest = np.searchsorted(self._times_ns, sample_ns + SLACK_NS, side="right") - 1
+        latest = sample_of(sample_ns, np.array(self._times_ns))  # the change that each follows
         values = np.array(self._values[: latest[-1] + 1], dtype=np.int16)[latest]
         del self._times_ns[: latest[-1]], self._values[: latest[-1]]
         return np.ascontiguousarray(values.transpose(1, 2, 0))

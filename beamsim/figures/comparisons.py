@@ -7,19 +7,18 @@ from matplotlib.axes import Axes
 
 from beamsim.errors import InputError
 from beamsim.figures.style import axes, line_style, wrapped
-from beamsim.figures.table import NAMES
 from beamsim.files.paths import StrPath
+from beamsim.results.metrics.registry import METRICS, metric_named
 from beamsim.results.paired import compare
 from beamsim.results.reader import stored
-from beamsim.results.records import LOWER_IS_BETTER, Record
+from beamsim.results.records import Record
 from beamsim.results.vacancy import require_users
 from beamsim.results.view import At, View, view
-from beamsim.settings import choose
 
 
 def having(records: list[Record], metric: str) -> list[Record]:
     """The records that give this figure, which must be some."""
-    metric = choose(metric, NAMES, "metric")
+    metric = metric_named(metric).name
     found = [record for record in require_users(records) if record.get(metric) is not None]
     if not found:
         raise InputError(f"this result has no {metric}")
@@ -28,13 +27,13 @@ def having(records: list[Record], metric: str) -> list[Record]:
 
 def spread(records: list[Record], metric: str, ci: str | None = None) -> Any:
     """How far each interval reaches below and above its mean, as `errorbar` takes it."""
-    ends = [record[ci or f"{metric}_ci"] or [np.nan] * 2 for record in records]
+    ends = [record.get(ci or f"{metric}_ci") or [np.nan] * 2 for record in records]
     return np.abs(np.transpose(ends) - [record[metric] for record in records])
 
 
 def _best_first(shown: View, at: At, metric: str) -> list[Record]:
     records = having(shown.select(shown.point(at)), metric)
-    return sorted(records, key=lambda r: r[metric], reverse=metric not in LOWER_IS_BETTER)
+    return sorted(records, key=lambda r: r[metric], reverse=METRICS[metric].better == "higher")
 
 
 def _rows(ax: Axes, labels: list[str]) -> Axes:
@@ -52,8 +51,8 @@ def plot_ranking(
     for row, record in enumerate(records):
         style = line_style(shown.labels.index(record["controller"]), linestyle="", markersize=4.5)
         ax.errorbar(record[metric], row, xerr=spread([record], metric), capsize=2, **style)
-    ax.set_xlabel(NAMES[metric])
-    if metric in LOWER_IS_BETTER:
+    ax.set_xlabel(METRICS[metric].title)
+    if METRICS[metric].is_best_at_zero:
         ax.set_xlim(0, 1.05 * ax.dataLim.x1 or 1)
     return _rows(ax, [record["controller"] for record in records])
 
@@ -85,5 +84,5 @@ def plot_differences(
         reach = spread([pair], "difference", "ci")
         ax.errorbar(sign * pair["difference"], row, xerr=reach, capsize=2, **style)
     ax.axvline(0, color="black", linewidth=0.7)
-    ax.set_xlabel(wrapped(f"{NAMES[metric]} less that of {rival}", 36))
+    ax.set_xlabel(wrapped(f"{METRICS[metric].title} less that of {rival}", 36))
     return _rows(ax, labels)

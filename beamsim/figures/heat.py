@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from beamsim.arrays import Floats
 from beamsim.figures.comparisons import having
 from beamsim.figures.style import axes, plain_log_ticks, wrapped
-from beamsim.figures.table import NAMES, key_title
+from beamsim.figures.table import key_title
 from beamsim.files.paths import StrPath
-from beamsim.results.reader import open_result
-from beamsim.results.records import LOWER_IS_BETTER
+from beamsim.results.metrics.registry import METRICS
+from beamsim.results.paired import read_by_unit
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, view
 from beamsim.settings import choose
@@ -62,20 +62,20 @@ def plot_episodes(
     """Each controller's figure in each episode, or in each pass of a trace."""
     shown = view(result)
     ax, records = axes(ax), having(shown.select(shown.point(at)), metric)
-    with open_result(shown) as file:
-        values = file.get("summary", file)[metric][shown.index(at)][::-1]
+    by_unit, _ = read_by_unit(shown, METRICS[metric])
+    values = by_unit[shown.index(at)][::-1]
     unit = "Pass, of those reported" if records[0]["ci_over"] == "passes" else "Episode"
     columns, every = list(range(values.shape[1])), values[~np.isnan(values)].tolist()
     return _paint(ax, values, metric, every, (unit, columns), ("", shown.labels[::-1]))
 
 
 def _paint(ax: Axes, values: Floats, metric: str, span: list[float], x: Edge, y: Edge) -> Axes:
-    lower = metric in LOWER_IS_BETTER
+    lower = METRICS[metric].better == "lower"
     wide = metric == "loss_db" and 0 < min(span) < max(span) / 10
     norm = (colors.LogNorm if wide else colors.Normalize)(min(span), max(span))
     shades = "cividis_r" if lower else "cividis"
     image = ax.imshow(values, shades, norm, aspect="auto", origin="lower", interpolation="nearest")
-    bar = ax.figure.colorbar(image, ax=ax, label=NAMES[metric], pad=0.02)
+    bar = ax.figure.colorbar(image, ax=ax, label=METRICS[metric].title, pad=0.02)
     if wide:
         plain_log_ticks(bar.ax.yaxis, span)
     if len(x[1]) <= MOST_COLUMNS and len(y[1]) <= MOST_ROWS:

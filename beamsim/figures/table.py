@@ -4,47 +4,30 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from beamsim.errors import InputError
 from beamsim.results.frontier import grouped
+from beamsim.results.metrics.base import Metric
+from beamsim.results.metrics.registry import METRICS, metric_named
 from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.results.vacancy import NO_USERS, REMEDY, with_users
 
-Columns = dict[str, tuple[str, str]]
+Columns = dict[str, tuple[str, str]]  # each record key's heading and format
 
-_MAIN = {
-    "loss_db": ("loss dB", ".2f"),
-    "loss_db_ci": ("95% interval", ".2f"),
-    "loss_next_db": ("next row dB", ".2f"),
-    "loss_next_db_ci": ("95% interval", ".2f"),
-    "snr_db": ("SNR dB", ".1f"),
-    "snr_p5_db": ("5% SNR", ".1f"),
-    "top1": ("top-1", ".1%"),
-    "outage": ("outage", ".1%"),
-    "overhead": ("overhead", ".2%"),
-    "rate_bps_hz": ("bit/s/Hz", ".2f"),
-    "switches_per_s": ("switch/s", ".1f"),
+_LOSSES = ("loss_db", "loss_next_db")  # which are always shown with their intervals
+_SMALL_LOSS_DB = 0.1  # below which they get more digits
+_UNITS = {
+    "_db_per_s": "dB/s",
+    "_deg_s": "°/s",
+    "_s": "s",
+    "_ms": "ms",
+    "_m": "m",
+    "_mps": "m/s",
+    "_deg": "°",
+    "_db": "dB",
+    "_dbm": "dBm",
+    "_ghz": "GHz",
 }
-_NR = {
-    "overhead_ssb": ("SSB", ".2%"),
-    "access_ms": ("access ms", ".1f"),
-    "failures_per_s": ("failures/s", ".3f"),
-    "recovery_ms": ("recovery ms", ".1f"),
-    "throughput_bps_hz": ("bit/s/Hz a user", ".4f"),
-    "throughput_p5_bps_hz": ("5% user", ".4f"),
-    "fairness": ("fairness", ".3f"),
-}
-NAMES = {
-    "loss_db": "Loss (dB)",
-    "loss_next_db": "Loss on the next row (dB)",
-    "snr_db": "SNR (dB)",
-    "top1": "Share of time on the best beam",
-    "within_1db": "Share of time within 1 dB",
-    "outage": "Share of time in outage",
-    "rate_bps_hz": "Net rate (bit/s/Hz)",
-    "throughput_bps_hz": "Throughput (bit/s/Hz a user)",
-}
-_UNITS = {"_db_per_s": "dB/s", "_deg_s": "°/s", "_s": "s", "_ms": "ms", "_m": "m", "_mps": "m/s"}
-_UNITS |= {"_deg": "°", "_db": "dB", "_dbm": "dBm", "_ghz": "GHz"}
 _TITLES = {
     "probing.beams": "Probes per round",
     "probing.period_ms": "Probing period",
@@ -67,9 +50,11 @@ def key_title(key: str) -> str:
     """A swept key as the title of an axis: `users.speed_mps` is "Speed (m/s)"."""
     section, last = ["", *key.split(".")][-2:]
     suffix = next((suffix for suffix in _UNITS if last.endswith(suffix)), "")
-    name, unit = last.removesuffix(suffix), f" ({_UNITS[suffix]})" if suffix else ""
+    name = last.removesuffix(suffix)
     title = _TITLES.get(f"{section}.{last}") or name.replace("_", " ").capitalize()
-    return title + f" of {section}" * key.startswith("controllers.") + unit
+    if key.startswith("controllers."):
+        title += f" of {section}"
+    return f"{title} ({_UNITS[suffix]})" if suffix else title
 
 
 def align(rows: list[list[str]], left: int = 1) -> str:
@@ -95,36 +80,70 @@ def _loss_or_last(record: Record) -> float:
 
 
 def columns(records: list[Record]) -> list[Columns]:
-    """The heading and format of each figure that these records give: the main ones, then NR's."""
-    main = dict(_MAIN)
-    for loss in ("loss_db", "loss_next_db"):
-        if any(0 < (record.get(loss) or 0) < 0.1 for record in records):
-            main |= {key: (main[key][0], ".4f") for key in (loss, f"{loss}_ci")}
-    tables = (
-        {
-            key: column
-            for key, column in table.items()
-            if key == "loss_db" or any(r.get(key) is not None for r in records)
-        }
-        for table in (main, _NR)
-    )
-    return list(filter(None, tables))
+    """The columns of the main table and, under the NR procedure, of a second one.
+
+    They show each metric that names its `table`, and the one that was tuned for.
+    """
+    tables = ["main", "nr"] if any(map(_is_nr, records)) else ["main"]
+    shown = [[metric for metric in METRICS.values() if metric.table == name] for name in tables]
+    tuned_for = METRICS.get(records[0].get("tuned_for", ""))
+    if tuned_for and tuned_for.table not in tables:
+        shown[0].append(tuned_for)
+    return [found for metrics in shown if (found := _columns(records, metrics, _LOSSES))]
+
+
+def _is_nr(record: Record) -> bool:
+    return "overhead_ssb" in record
+
+
+def _columns(records: list[Record], metrics: list[Metric], with_interval: Sequence[str]) -> Columns:
+    """A column for each of these metrics and intervals that some record gives, and for the loss."""
+    found: Columns = {}
+    for metric in metrics:
+        name = metric.name
+        is_small = name in _LOSSES and any(0 < (r.get(name) or 0) < _SMALL_LOSS_DB for r in records)
+        style = ".4f" if is_small else metric.format
+        if name == "loss_db" or _has(records, name):
+            found[name] = (metric.heading, style)
+        if name in with_interval and _has(records, f"{name}_ci"):
+            found[f"{name}_ci"] = ("95% interval", style)
+    return found
+
+
+def _has(records: list[Record], key: str) -> bool:
+    return any(record.get(key) is not None for record in records)
+
+
+def _table(records: list[Record], leading: list[str], shown: Columns) -> str:
+    rows = [leading + [heading for heading, _ in shown.values()]]
+    for record in records:
+        cells = [cell(record.get(key), style) for key, (_, style) in shown.items()]
+        rows.append([as_text(record[key]) for key in leading] + cells)
+    return align(rows, left=len(leading))
+
+
+def metric_table(records: list[Record], names: Sequence[str], keys: Sequence[str] = ()) -> str:
+    """These metrics with their intervals, for each controller at each point of the swept `keys`."""
+    metrics = [metric_named(name) for name in names]
+    for metric in metrics:
+        if not _has(records, metric.name):
+            raise InputError(f"this result has no {metric.name}")
+    shown = _columns(records, metrics, with_interval=[metric.name for metric in metrics])
+    return _table(ranked(records, keys), [*keys, "controller"], shown)
 
 
 def summary_text(records: list[Record], keys: Sequence[str] = (), *, table: bool = True) -> str:
-    """The ranking at each point of `keys`, with what a reader needs to quote the figures."""
-    names, ordered = [*keys, "controller"], ranked(records, keys)
-    parts = []
-    for shown in columns(records) if table else ():
-        rows = [
-            [*(as_text(r[n]) for n in names), *(cell(r.get(k), c[1]) for k, c in shown.items())]
-            for r in ordered
-        ]
-        parts.append(align([[*names, *(c[0] for c in shown.values())], *rows], len(names)))
+    """The ranking at each point of `keys`, with what a reader needs to quote the metrics."""
+    leading = [*keys, "controller"]
+    ordered = ranked(records, keys)
+    parts = [_table(ordered, leading, shown) for shown in columns(records)] if table else []
     if table and "tuned" in records[0]:
-        rows = [[*(as_text(r[n]) for n in names), tuned_keys(r)] for r in ordered]
-        parts.append(align([[*names, "tuned keys"], *rows], len(names) + 1))
-    return "\n\n".join([*parts, "\n".join(notes(records))])
+        rows = [[*leading, "tuned keys"]]
+        for record in ordered:
+            rows.append([as_text(record[key]) for key in leading] + [tuned_keys(record)])
+        parts.append(align(rows, left=len(leading) + 1))
+    parts.append("\n".join(notes(records)))
+    return "\n\n".join(parts)
 
 
 def tuned_keys(record: Record) -> str:
@@ -134,14 +153,14 @@ def tuned_keys(record: Record) -> str:
 
 
 def cell(value: Any, style: str) -> str:
-    """A figure or an interval as text."""
+    """A metric or an interval as text."""
     if isinstance(value, list):
         return " to ".join(format(end, style) for end in value)
     return "-" if value is None else format(value, style)
 
 
 def notes(records: list[Record]) -> list[str]:
-    """What the figures rest on."""
+    """What the metrics rest on."""
     if not (used := with_users(records)):
         return [NO_USERS]
     lines = _notes(used)
@@ -177,9 +196,12 @@ def _notes(records: list[Record]) -> list[str]:
         lines.append(_tuning(records))
         lines += _edges(records)
     for at, own in grouped(records, ["controller"]):
-        label, most = at["controller"], "up to " * (len(own) > 1)
-        probes, samples = (max(r[f"unheard_{what}"] for r in own) for what in ("probes", "samples"))
-        if samples or any(r["unheard_probes"] and "overhead_ssb" not in r for r in own):
+        label = at["controller"]
+        most = "up to " if len(own) > 1 else ""
+        probes = max(record["unheard_probes"] for record in own)
+        samples = max(record["unheard_samples"] for record in own)
+        # Under NR, reports leave beams out all the time.
+        if samples or any(record["unheard_probes"] and not _is_nr(record) for record in own):
             lines.append(
                 f"{label} met an unheard beam in {most}{probes} probes and {samples} samples."
             )
@@ -189,7 +211,8 @@ def _notes(records: list[Record]) -> list[str]:
 
 
 def _span(counts: list[int]) -> str:
-    least, most = min(counts), max(counts)
+    least = min(counts)
+    most = max(counts)
     return str(most) if least == most else f"{least} to {most}"
 
 

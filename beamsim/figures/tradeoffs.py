@@ -10,10 +10,11 @@ from matplotlib.axis import Axis
 
 from beamsim.figures.comparisons import having, spread
 from beamsim.figures.style import axes, legend, line_style, plain_log_ticks, wrapped
-from beamsim.figures.table import NAMES, key_title
+from beamsim.figures.table import key_title
 from beamsim.files.paths import StrPath
 from beamsim.results.frontier import frontier, grouped, is_choice
-from beamsim.results.records import LOWER_IS_BETTER, Record
+from beamsim.results.metrics.registry import METRICS
+from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, View, view
 
@@ -41,11 +42,11 @@ def _log_if_wide(axis: Axis, values: Sequence[float]) -> bool:
 
 
 def _figure_axis(ax: Axes, records: list[Record], metric: str) -> None:
-    ax.set_ylabel(NAMES[metric])
+    ax.set_ylabel(METRICS[metric].title)
     values = [record[metric] for record in records]
     if metric == "loss_db" and _log_if_wide(ax.yaxis, values):
         ax.set_ylim(bottom=max(ax.get_ylim()[0], min(values) / 2))
-    elif metric in LOWER_IS_BETTER:
+    elif METRICS[metric].is_best_at_zero:
         ax.set_ylim(0, 1.05 * ax.dataLim.y1 or 1)
 
 

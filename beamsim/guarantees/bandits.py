@@ -14,6 +14,7 @@ from beamsim.learning import bounds, tuning
 from beamsim.scenario.loading import built_in_scenarios, load_scenario
 from beamsim.scenario.settings import Scenario
 from beamsim.simulation.job import Job, batches
+from beamsim.simulation.player import Evaluation
 from beamsim.source import Source
 
 Arms = Annotated[int, Field(ge=2, le=4096, description="K: the number of arms.")]
@@ -42,7 +43,7 @@ class BanditCase(Case):
     def curves(self) -> list[Curve]:
         scenario, curves = self.scenario(), []
         source = scenario.channel.open(scenario)
-        job = Job(source, scenario.plans(source.info), scenario.warmup_s, scenario.outage_db)
+        job = Job(source, scenario.plans(source.info), Evaluation.of(scenario))
         for plan, totals in zip(job.plans, job.run(), strict=True):
             curve = Curve(plan.label, totals.checkpoint_s + 1, totals.curves["dynamic_regret_db"])
             curves += self.judge(curve, source)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from beamsim.engine.settings import PROCEDURES
+from beamsim.engine.nr.settings import NrProbing
 from beamsim.results.records import Record
 from beamsim.results.study_file import as_text
 from beamsim.settings import normalised
@@ -17,15 +17,15 @@ def describe(at: dict[str, Any]) -> str:
 
 def is_cost(key: str) -> bool:
     """Whether a swept key says how much is probed."""
-    head, *rest = normalised(key).split(".")
-    return head in ("probing", "controllers") and rest[-1:] in ([name] for name in _COSTS)
+    parts = normalised(key).split(".")
+    return parts[0] in ("probing", "controllers") and parts[-1] in _COSTS
 
 
 def is_choice(key: str) -> bool:
     """Whether a designer picks this key's value. Any other is a condition, such as the speed."""
-    head, *rest = normalised(key).split(".")
-    own = head == "controllers" and bool(rest) and rest[-1] not in PROCEDURES["nr"].model_fields
-    return own or is_cost(key)
+    parts = normalised(key).split(".")
+    of_a_controller = parts[0] == "controllers" and len(parts) > 1
+    return is_cost(key) or (of_a_controller and parts[-1] not in NrProbing.model_fields)
 
 
 def grouped(records: list[Record], keys: list[str]) -> list[tuple[dict[str, Any], list[Record]]]:

@@ -1,10 +1,11 @@
 """Writes the HDF5 result as a run plays. The manual describes the format."""
 
 import json
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -13,34 +14,51 @@ from beamsim.arrays import Floats
 from beamsim.engine.activity import LinkState, Outcome, Rounds
 from beamsim.engine.plan import Plan
 from beamsim.results.axes import add_axis, add_text_axis, label_axes
+from beamsim.results.oracle import BestBeams
 from beamsim.results.records import Record
-from beamsim.results.scorer import Totals
+from beamsim.results.scorer import Series
 from beamsim.results.summary import write_summary
+from beamsim.results.totals import Totals
+from beamsim.source import SourceInfo
 
 FORMAT_VERSION = 2
 EXAMPLE_SAMPLES = 4000
+_BYTES_A_SAMPLE = 18  # the served beam, SNR, loss and both regrets
+_BYTES_A_PROBE = 7  # its beam, level and outcome
 _LINK = ("episode", "user")
 _FLAGS: dict[str, type[IntEnum]] = {"outcome": Outcome, "link_state": LinkState}
 
 
-@dataclass(frozen=True)
+class _Storage(NamedTuple):
+    """How a dataset is laid out in the file."""
+
+    shape: tuple[int | None, ...]  # None is an axis that grows
+    chunks: tuple[int, ...]
+    axes: tuple[str, ...]
+
+
+_BY_ROUND = _Storage(shape=(None,), chunks=(1024,), axes=("sent_s",))
+
+
+@dataclass
 class LogChunk:
     """One Block's worth of the log, for a batch of episodes. Lists run over the controllers."""
 
     episodes: range
-    start: int
+    start: int  # the number of its first sample in the run
     time_s: Floats
     pass_id: int
-    world: dict[str, Any]  # best_beam and best_snr_db, each [episode, user, time]
-    series: list[dict[str, Any]]
-    rounds: list[dict[str, Rounds]]
-    example_db: Floats | None  # [time, beam]: the first link's mean SNR, early in the run
+    best: BestBeams
+    series: list[Series] = field(default_factory=list)
+    rounds: list[dict[str, Rounds]] = field(default_factory=list)
+    example_db: Floats | None = None  # [time, beam]: the first link's mean SNR, early in the run
 
 
 def least_bytes(plan: Plan) -> int:
     """The room that one controller's series and probes take, uncompressed."""
     links = plan.info.episodes * plan.info.users
-    return links * (18 * plan.info.samples + 7 * plan.rounds * plan.budget)
+    probes = plan.rounds * plan.budget
+    return links * (_BYTES_A_SAMPLE * plan.info.samples + _BYTES_A_PROBE * probes)
 
 
 def stamp(file: h5py.File, content: str, **values: Any) -> None:
@@ -53,56 +71,59 @@ def stamp(file: h5py.File, content: str, **values: Any) -> None:
 
 
 class ResultWriter:
-    """Takes LogChunk batch after batch, each batch in time order."""
+    """Takes LogChunks batch after batch, each batch in time order."""
 
     def __init__(
         self, file: h5py.File, plans: list[Plan], chunk: tuple[int, int], *, compress: bool
     ) -> None:
         """`chunk` is the episodes and samples of a typical LogChunk."""
-        self.file, self.plans, info = file, plans, plans[0].info
+        info = plans[0].info
+        chunk_episodes, chunk_samples = chunk
+        self.file = file
+        self.plans = plans
         self.options = {"compression": "gzip", "shuffle": True} if compress else {}
         self.shape = (info.episodes, info.users, info.samples)
-        self.chunks = (chunk[0], info.users, min(chunk[1], info.samples))
+        self.chunk_links = (chunk_episodes, info.users)
+        self.chunk_samples = min(chunk_samples, info.samples)
         self.datasets: dict[str, h5py.Dataset] = {}
+        self.origin_s = 0.0
+        self.rounds_written: dict[str, int] = {}  # of the present batch, by group
         add_text_axis(file, "controller", [plan.label for plan in plans])
         add_axis(file, "episode", np.arange(info.episodes))
         add_axis(file, "user", np.arange(info.users))
         self.time_s = add_axis(file, "time_s", None, shape=(info.samples,), dtype=float)
         self.pass_id = label_axes(file.create_dataset("pass_id", (info.samples,), "i8"), "time_s")
-        example = file.create_group("example")
-        samples = min(info.samples, EXAMPLE_SAMPLES)
-        add_axis(example, "sample", np.arange(samples))
-        add_axis(example, "beam", np.arange(info.layout.count))
-        add_axis(example, "axis", np.arange(info.layout.grid.shape[1]))
-        label_axes(example.create_dataset("beam_grid", data=info.layout.grid), "beam", "axis")
-        levels = example.create_dataset("mean_snr_db", (samples, info.layout.count), np.float32)
-        self.example_db = label_axes(levels, "sample", "beam")
+        self.example_db = _create_example(file.create_group("example"), info)
 
-    def write(self, stretch: LogChunk) -> None:
+    def write(self, chunk: LogChunk) -> None:
         """Add a LogChunk."""
-        episodes = slice(stretch.episodes.start, stretch.episodes.stop)
-        time = slice(stretch.start, stretch.start + len(stretch.time_s))
-        if not self.datasets and 2 * len(stretch.time_s) > self.chunks[2]:
-            self.chunks = (*self.chunks[:2], len(stretch.time_s))  # whole chunks write fastest
-        if not stretch.start:
-            self.origin_s = stretch.time_s[0]
-            self.rounds_written: dict[str, int] = {}
-        if not episodes.start:
-            self.time_s[time], self.pass_id[time] = stretch.time_s, stretch.pass_id
-        if stretch.example_db is not None:
-            self.example_db[time] = stretch.example_db
-        for name, values in stretch.world.items():
-            dataset = self._dataset(name, values, self.shape, self.chunks, (*_LINK, "time_s"))
-            dataset[episodes, :, time] = values
-        layout = (
-            (len(self.plans), *self.shape),
-            (1, *self.chunks),
-            ("controller", *_LINK, "time_s"),
+        samples = len(chunk.time_s)
+        episodes = slice(chunk.episodes.start, chunk.episodes.stop)
+        time = slice(chunk.start, chunk.start + samples)
+        if not self.datasets and 2 * samples > self.chunk_samples:
+            self.chunk_samples = samples  # whole HDF5 chunks write fastest
+        if chunk.start == 0:
+            self.origin_s = chunk.time_s[0]
+            self.rounds_written = {}
+        if episodes.start == 0:
+            self.time_s[time] = chunk.time_s
+            self.pass_id[time] = chunk.pass_id
+        if chunk.example_db is not None:
+            self.example_db[time] = chunk.example_db
+
+        chunks = (*self.chunk_links, self.chunk_samples)
+        by_link = _Storage(self.shape, chunks, (*_LINK, "time_s"))
+        for name, values in (("best_beam", chunk.best.beam), ("best_snr_db", chunk.best.snr_db)):
+            self._dataset(name, values.dtype, by_link)[episodes, :, time] = values
+        by_controller = _Storage(
+            shape=(len(self.plans), *self.shape),
+            chunks=(1, *chunks),
+            axes=("controller", *by_link.axes),
         )
-        for number, series in enumerate(stretch.series):
+        for number, series in enumerate(chunk.series):
             for name, values in series.items():
-                self._dataset(name, values, *layout)[number, episodes, :, time] = values
-            for kind, rounds in stretch.rounds[number].items():
+                self._dataset(name, values.dtype, by_controller)[number, episodes, :, time] = values
+            for kind, rounds in chunk.rounds[number].items():
                 self._write_rounds(f"{kind}/{number}", self.plans[number], episodes, rounds)
 
     def finish(self, totals: list[Totals], records: list[Record]) -> None:
@@ -111,24 +132,22 @@ class ResultWriter:
         self.file.attrs["calibrated"] = int(self.plans[0].info.calibrated)
         stamp(self.file, "result", summary=records)
 
-    def _dataset(
-        self, path: str, like: Any, shape: tuple[Any, ...], chunks: Any, axes: tuple[str, ...]
-    ) -> h5py.Dataset:
-        """The dataset at `path`, made on first use. None in `shape` is an axis that grows."""
+    def _dataset(self, path: str, dtype: np.dtype[Any], storage: _Storage) -> h5py.Dataset:
+        """The dataset at `path`, made on first use."""
         if path not in self.datasets:
             dataset = self.file.create_dataset(
                 path,
-                tuple(size or 0 for size in shape),
-                like.dtype,
-                maxshape=shape,
-                chunks=chunks,
-                fillvalue=np.nan if like.dtype.kind == "f" else 0,
+                tuple(size or 0 for size in storage.shape),
+                dtype,
+                maxshape=storage.shape,
+                chunks=storage.chunks,
+                fillvalue=np.nan if dtype.kind == "f" else 0,
                 **self.options,
             )
             if flags := _FLAGS.get(path.rpartition("/")[2]):
-                dataset.attrs["flag_values"] = np.array(list(flags), like.dtype)
+                dataset.attrs["flag_values"] = np.array(list(flags), dtype)
                 dataset.attrs["flag_meanings"] = " ".join(flag.name.lower() for flag in flags)
-            self.datasets[path] = label_axes(dataset, *axes)
+            self.datasets[path] = label_axes(dataset, *storage.axes)
         return self.datasets[path]
 
     def _write_rounds(self, path: str, plan: Plan, episodes: slice, rounds: Rounds) -> None:
@@ -137,27 +156,54 @@ class ResultWriter:
             group = self.file.create_group(path)
             group.attrs["controller"] = plan.label
             add_axis(group, "entry", np.arange(entries))
-            growing = {"shape": (0,), "dtype": float, "maxshape": (None,), "chunks": (1024,)}
-            self.datasets[f"{path}/sent_s"] = add_axis(group, "sent_s", None, **growing)
+            self.datasets[f"{path}/sent_s"] = add_axis(
+                group,
+                "sent_s",
+                None,
+                shape=(0,),
+                dtype=float,
+                maxshape=_BY_ROUND.shape,
+                chunks=_BY_ROUND.chunks,
+            )
         first = self.rounds_written.get(path, 0)
-        last = self.rounds_written[path] = first + len(rounds.time_s)
+        last = first + len(rounds.time_s)
+        self.rounds_written[path] = last
         for name, times_s in (("sent_s", rounds.time_s), ("due_s", rounds.due_s)):
-            dataset = self._dataset(f"{path}/{name}", times_s, (None,), (1024,), ("sent_s",))
+            dataset = self._dataset(f"{path}/{name}", times_s.dtype, _BY_ROUND)
             if last > len(dataset):
                 dataset.resize(last, 0)
                 dataset[first:last] = self.origin_s + times_s
-        # Part of a chunk is written link by link. So a chunk holds a LogChunk's rounds if each has
-        # the same number, and otherwise, with many links, just one round.
-        size = self.chunks[0] * self.chunks[1] * entries
-        usual = 1 if size >= 256 else min(4096 // size, plan.rounds)
-        each = round(self.chunks[2] * plan.info.sample_s / plan.period_s, 6)
-        usual = int(each) if each.is_integer() and 0 < each * size <= 2**20 else usual
-        shape, chunks = (*self.shape[:2], None, entries), (*self.chunks[:2], usual, entries)
+        by_entry = _Storage(
+            shape=(*self.shape[:2], None, entries),
+            chunks=(*self.chunk_links, self._rounds_a_chunk(plan, entries), entries),
+            axes=(*_LINK, "sent_s", "entry"),
+        )
         for name in ("beam", "level_db", "outcome"):
-            values = getattr(rounds, name)
-            dataset = self._dataset(
-                f"{path}/{name}", values, shape, chunks, (*_LINK, "sent_s", "entry")
-            )
+            values = getattr(rounds, name).transpose(1, 2, 0, 3)
+            dataset = self._dataset(f"{path}/{name}", values.dtype, by_entry)
             if last > dataset.shape[2]:
                 dataset.resize(last, 2)
             dataset[episodes, :, first:last] = values
+
+    def _rounds_a_chunk(self, plan: Plan, entries: int) -> int:
+        """HDF5 writes part of a chunk link by link, which is slow.
+
+        So a chunk holds a LogChunk's rounds if each has the same number, and otherwise, with many
+        links, just one round.
+        """
+        values_a_round = math.prod(self.chunk_links) * entries
+        rounds = round(self.chunk_samples * plan.info.sample_s / plan.period_s, 6)
+        if rounds.is_integer() and 0 < rounds * values_a_round <= 2**20:
+            return int(rounds)
+        return 1 if values_a_round >= 256 else min(4096 // values_a_round, plan.rounds)
+
+
+def _create_example(group: h5py.Group, info: SourceInfo) -> h5py.Dataset:
+    """Write the beams' grid, and make the dataset for the first link's levels."""
+    samples = min(info.samples, EXAMPLE_SAMPLES)
+    add_axis(group, "sample", np.arange(samples))
+    add_axis(group, "beam", np.arange(info.layout.count))
+    add_axis(group, "axis", np.arange(info.layout.grid.shape[1]))
+    label_axes(group.create_dataset("beam_grid", data=info.layout.grid), "beam", "axis")
+    levels = group.create_dataset("mean_snr_db", (samples, info.layout.count), np.float32)
+    return label_axes(levels, "sample", "beam")

@@ -1,12 +1,16 @@
 """The best that could have been done, which every controller is scored against."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from beamsim.arrays import Floats, Ints, kernel
 from beamsim.learning.select import in_order
 from beamsim.source import Block, SourceInfo
+
+_LOWEST = -(2**63)
+_BEAM_BITS = 0xFFFF
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,15 @@ class BestBeams:
     snr_db: Floats  # that beam's sample
     held_total_db: Floats  # the running sum of mean SNR for the best single beam so far
 
+    def cut(self, start: int, stop: int) -> Self:
+        """The samples from `start` up to `stop`."""
+        return type(self)(
+            beam=self.beam[..., start:stop].copy(),
+            mean_db=self.mean_db[..., start:stop].copy(),
+            snr_db=self.snr_db[..., start:stop].copy(),
+            held_total_db=self.held_total_db[..., start:stop].copy(),
+        )
+
 
 class Oracle:
     """Finds the best servable beam of each sample, Block by Block."""
@@ -27,35 +40,47 @@ class Oracle:
 
     def see(self, block: Block) -> BestBeams:
         """The next Block's best beams."""
-        levels = (np.ascontiguousarray(block.mean_snr_db), block.snr_db)
-        return BestBeams(*_see(*levels, np.float32(block.unheard_db or 0), self.total_db))
+        beam, mean_db, snr_db, held_total_db = _find_best(
+            np.ascontiguousarray(block.mean_snr_db),
+            block.snr_db,
+            np.float32(block.unheard_db or 0),
+            self.total_db,
+        )
+        return BestBeams(beam, mean_db, snr_db, held_total_db)
 
 
 @kernel
-def _see(
+def _find_best(
     mean_db: Floats, snr_db: Floats, unheard_db: np.float32, total_db: Floats
 ) -> tuple[Ints, Floats, Floats, Floats]:
-    shape, beams = mean_db.shape[:3], total_db.shape[2]
-    best, held_total_db = np.empty(shape, np.int16), np.empty(shape)
-    best_mean_db, best_snr_db = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    """The fields of `BestBeams`. It also adds each beam's mean SNR to `total_db`.
+
+    This loop reads every level of a run. The compiler vectorises a maximum of integers, but neither
+    one of floats nor an argmax. So levels are compared as integers of the same order, whose low
+    bits, which a float32 leaves empty in a float64, carry the beam. The lowest beam wins a tie.
+    """
+    shape = mean_db.shape[:3]
+    best_beam = np.full(shape, -1, np.int16)
+    best_mean_db = np.full(shape, unheard_db, np.float32)
+    best_snr_db = np.full(shape, unheard_db, np.float32)
+    held_total_db = np.empty(shape)
     for episode, user in np.ndindex(shape[:2]):
-        totals = total_db[episode, user]
+        totals_db = total_db[episode, user]
         for time in range(shape[2]):
-            top = held = -(2**63)
-            for beam in range(beams):
-                level = mean_db[episode, user, time, beam]
-                heard = not np.isnan(level)
-                totals[beam] += level if heard else unheard_db
-                held = max(held, in_order(np.float64(totals[beam]).view(np.int64)))
-                # A float32 leaves the low 29 bits of a float64 free to carry the beam.
-                rank = in_order(np.float64(level).view(np.int64)) | 0xFFFF
-                top = max(top, rank - beam if heard else -(2**63))
-            at = (episode, user, time)
-            held_total_db[at] = np.int64(in_order(held)).view(np.float64)
-            best[at], best_mean_db[at], best_snr_db[at] = -1, unheard_db, unheard_db
-            if top > -(2**63):
-                best[at] = beam = 0xFFFF - (top & 0xFFFF)
-                best_mean_db[at] = mean_db[episode, user, time, beam]
+            top_level = _LOWEST
+            top_total = _LOWEST
+            for beam in range(len(totals_db)):
+                level_db = mean_db[episode, user, time, beam]
+                heard = not np.isnan(level_db)
+                totals_db[beam] += level_db if heard else unheard_db
+                top_total = max(top_total, in_order(np.float64(totals_db[beam]).view(np.int64)))
+                level = in_order(np.float64(level_db).view(np.int64)) | _BEAM_BITS
+                top_level = max(top_level, level - beam if heard else _LOWEST)
+            held_total_db[episode, user, time] = np.int64(in_order(top_total)).view(np.float64)
+            if top_level > _LOWEST:
+                beam = _BEAM_BITS - (top_level & _BEAM_BITS)
+                best_beam[episode, user, time] = beam
+                best_mean_db[episode, user, time] = mean_db[episode, user, time, beam]
                 if not np.isnan(snr_db[episode, user, time, beam]):
-                    best_snr_db[at] = snr_db[episode, user, time, beam]
-    return best, best_mean_db, best_snr_db, held_total_db
+                    best_snr_db[episode, user, time] = snr_db[episode, user, time, beam]
+    return best_beam, best_mean_db, best_snr_db, held_total_db

@@ -5,11 +5,14 @@ import os
 
 import numpy as np
 
+from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
+from beamsim.results.metrics.base import Metric
+from beamsim.results.metrics.registry import metric_named
 from beamsim.results.reader import open_result, stored
-from beamsim.results.records import METRICS, Record, sizes_name
+from beamsim.results.records import Record
 from beamsim.results.statistics import holm, paired
 from beamsim.results.study_file import points
 from beamsim.results.vacancy import NoUsersError
@@ -25,7 +28,7 @@ def compare(
 
     Args:
         result: A `Result` or `Study`, or the path of its file.
-        metric: The name of a metric in the records.
+        metric: The name of any metric in the records but a percentile.
         against: The label of the one controller that the others are compared with. Default: the
             study's own `against`, or else every pair.
 
@@ -44,37 +47,45 @@ def compare(
         >>> pair["first"], pair["second"], pair["difference"]
         ('fixed,beam=1', 'fixed,beam=0', 2.0)
     """
-    metric, rows = choose(metric, METRICS, "metric"), []
+    means, sizes = read_by_unit(result, metric_named(metric))
     with open_result(result) as file:
         labels = controller_labels(file)
-        group = file.get("summary", file)
-        if not np.any(group["samples"][...] > 0):
-            raise NoUsersError
-        if metric not in group or np.isnan(group[metric]).all():
-            raise InputError(f"{os.fspath(result)} has no {metric}")
-        means, sizes = (
-            group[name][...].reshape(-1, len(labels), group[name].shape[-1])
-            for name in (metric, sizes_name(metric))
-        )
-    pairs = list(itertools.combinations(range(len(labels)), 2))
-    if against := against or stored(result, "against", ""):
-        rival = labels.index(
-            against if against in labels else choose(against, labels, "controller")
-        )
-        pairs = [(number, rival) for number in range(len(labels)) if number != rival]
-    sizes = np.where(np.isnan(means), 0, sizes)
-    totals = np.nan_to_num(means) * sizes
+    pairs = _pairs(labels, against or stored(result, "against", ""))
+    shape = (-1, len(labels), means.shape[-1])  # [point, controller, unit]
+    totals = (np.nan_to_num(means) * sizes).reshape(shape)
+    sizes = sizes.reshape(shape)
+    rows = []
     for at, total, size in zip(points(stored(result, "over", {})), totals, sizes, strict=True):
         for a, b in pairs:
             if size[a].any() and size[b].any():
                 difference, ci, p = paired((total[a], size[a]), (total[b], size[b]))
                 row: Record = {"first": labels[a], "second": labels[b], "difference": difference}
                 rows.append(at | row | {"ci": ci and list(ci), "p": p})
-    adjusted = iter(holm(np.array([row["p"] for row in rows if row["p"] is not None])).tolist())
-    for row in rows:
-        row["p_holm"] = None if row["p"] is None else next(adjusted)
-        row["different"] = None if row["p"] is None else row["p_holm"] < LEVEL
+    _add_verdicts(rows)
     return rows
+
+
+def read_by_unit(result: StrPath, metric: Metric) -> tuple[Floats, Floats]:
+    """A stored metric's values and their weights, each `[swept keys..., controller, unit]`."""
+    if not metric.has_units:
+        raise InputError(
+            f"{metric.name} is taken over all episodes together, so it has no value in each one "
+            "to compare or draw; choose a mean"
+        )
+    with open_result(result) as file:
+        group = file.get("summary", file)
+        if not np.any(group["samples"][...] > 0):
+            raise NoUsersError
+        if metric.stored_name not in group or np.isnan(group[metric.stored_name]).all():
+            raise InputError(f"{os.fspath(result)} has no {metric.name} by episode or pass")
+        if metric.size_name and metric.size_name not in group:
+            raise InputError(
+                f"{os.fspath(result)} is from an earlier version, which did not keep the weights "
+                f"of {metric.name}; run it again"
+            )
+        means = group[metric.stored_name][...]
+        sizes = group[metric.size_name][...] if metric.size_name else 1.0
+    return means, np.where(np.isnan(means), 0, sizes)
 
 
 def loss_differences(result: StrPath, against: str | None = None) -> list[Record]:
@@ -83,3 +94,19 @@ def loss_differences(result: StrPath, against: str | None = None) -> list[Record
         return compare(result, against=against)
     except NoUsersError:
         return []
+
+
+def _pairs(labels: list[str], against: str) -> list[tuple[int, int]]:
+    if not against:
+        return list(itertools.combinations(range(len(labels)), 2))
+    rival = labels.index(against if against in labels else choose(against, labels, "controller"))
+    return [(number, rival) for number in range(len(labels)) if number != rival]
+
+
+def _add_verdicts(rows: list[Record]) -> None:
+    for row in rows:
+        row.update(p_holm=None, different=None)
+    tested = [row for row in rows if row["p"] is not None]
+    adjusted = holm(np.array([row["p"] for row in tested])).tolist()
+    for row, p_holm in zip(tested, adjusted, strict=True):
+        row.update(p_holm=p_holm, different=p_holm < LEVEL)

@@ -1,12 +1,13 @@
-"""Top-K/1 of TR 38.843: whether the best beam is among a controller's K predictions.
+"""Whether the best beam was among those that a controller probed, or among its K predictions.
 
-A controller gives no ranking. Its predictions are taken to be the beam that it serves, and then
-the other servable beams of its latest round of probes, in the order in which it named them.
+The latter is top-K/1 of TR 38.843. A controller gives no ranking, so its predictions are taken to
+be the beam that it serves, and then the other servable beams of its latest round of probes, in the
+order in which it named them.
 """
 
 import numpy as np
 
-from beamsim.arrays import Floats, Ints, kernel
+from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.engine.activity import CellActivity
 from beamsim.engine.plan import Plan
 from beamsim.results.oracle import BestBeams
@@ -14,46 +15,49 @@ from beamsim.source import Block
 
 
 class Predictions:
-    """Counts, over one pass, each link's samples in which a prediction was the best beam."""
+    """Follows each link's latest probes over one pass."""
 
     def __init__(self, plan: Plan, links: tuple[int, int]) -> None:
         self.top_k = plan.probing.top_k
         self.servable = int(plan.info.layout.servable.sum())
-        self.hits = np.zeros(links)
-        self.latest = np.full((*links, plan.budget), -1, np.int16)  # each link's last probes
+        self.latest = np.full((*links, plan.budget), -1, np.int16)
 
-    def score(self, block: Block, best: BestBeams, played: CellActivity, skip: int) -> None:
-        """Add the next Block, whose first `skip` samples are the warm-up."""
-        probes = played.rounds["probes"]
-        _count(
-            played.served,
-            np.ascontiguousarray(probes.beam.transpose(2, 0, 1, 3)),
-            probes.sample,
-            block.mean_snr_db,
-            best.mean_db,
-            skip,
-            self.top_k,
-            self.servable,
-            self.latest,
-            self.hits,
+    def hits(self, block: Block, best: BestBeams, activity: CellActivity) -> Bools:
+        """In which of the next samples, `[episode, user, time]`, a prediction was the best beam."""
+        probes = activity.rounds["probes"]
+        return _hits(
+            served=activity.served,
+            probed=probes.beam,
+            round_sample=probes.sample,
+            latest=self.latest,
+            mean_db=block.mean_snr_db,
+            best_db=best.mean_db,
+            top_k=self.top_k,
+            servable=self.servable,
         )
 
 
+def probe_counts(best: BestBeams, activity: CellActivity) -> dict[str, Ints]:
+    """`[episode, time]`: the links that `probed`, and those whose probes held the best beam."""
+    probes = activity.rounds["probes"]
+    probed, best_probed = _count_best_probed(probes.beam, probes.sample, best.beam)
+    return {"probed": probed, "best_probed": best_probed}
+
+
 @kernel
-def _count(
+def _hits(
     served: Ints,
     probed: Ints,  # [round, episode, user, entry]
     round_sample: Ints,
+    latest: Ints,
     mean_db: Floats,
     best_db: Floats,
-    skip: int,
     top_k: int,
     servable: int,
-    latest: Ints,
-    hits: Floats,
-) -> None:
+) -> Bools:
+    hits = np.zeros(served.shape, np.bool_)
     entries = latest.shape[2]
-    for episode, user in np.ndindex(hits.shape):
+    for episode, user in np.ndindex(served.shape[:2]):
         rounds = 0
         for time in range(served.shape[2]):
             while rounds < len(round_sample) and round_sample[rounds] <= time:
@@ -63,7 +67,6 @@ def _count(
             first = served[episode, user, time]
             if first < 0:  # the next user inherits no probes
                 latest[episode, user] = -1
-            if first < 0 or time < skip:
                 continue
             top_db = best_db[episode, user, time]
             hit = mean_db[episode, user, time, first] >= top_db
@@ -75,4 +78,23 @@ def _count(
                 if 0 <= beam < servable and beam != first:
                     hit = mean_db[episode, user, time, beam] >= top_db
                     predictions += 1
-            hits[episode, user] += hit
+            hits[episode, user, time] = hit
+    return hits
+
+
+@kernel
+def _count_best_probed(beams: Ints, round_sample: Ints, best_beam: Ints) -> tuple[Ints, Ints]:
+    rounds, episodes, users, entries = beams.shape
+    probed = np.zeros((episodes, best_beam.shape[2]), np.int64)
+    best_probed = np.zeros((episodes, best_beam.shape[2]), np.int64)
+    for number, episode, user in np.ndindex(rounds, episodes, users):
+        time = round_sample[number]
+        sent = 0
+        found = 0
+        for entry in range(entries):
+            beam = beams[number, episode, user, entry]
+            sent += beam >= 0
+            found += (beam >= 0) & (beam == best_beam[episode, user, time])
+        probed[episode, time] += sent > 0
+        best_probed[episode, time] += found
+    return probed, best_probed

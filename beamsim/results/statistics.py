@@ -14,6 +14,10 @@ def _influence(totals: Floats, sizes: Floats) -> Floats:
     return (totals - sizes * totals.sum() / sizes.sum()) / sizes.sum()
 
 
+def _mean_and_influence(totals: Floats, sizes: Floats) -> tuple[float, Floats]:
+    return float(totals.sum() / sizes.sum()), _influence(totals, sizes)
+
+
 def _error(influence: Floats) -> float:
     return float(np.sqrt(len(influence) * influence.var(ddof=1)))
 
@@ -33,7 +37,8 @@ def _around(mean: float, error: float, units: int, confidence: float = 0.95) -> 
 
 def interval(totals: Floats, sizes: Floats, confidence: float = 0.95) -> Interval | None:
     """Student's interval for Σ totals / Σ sizes, or None with fewer than two units."""
-    totals, sizes = totals[sizes > 0], sizes[sizes > 0]
+    totals = totals[sizes > 0]
+    sizes = sizes[sizes > 0]
     if len(sizes) < 2:
         return None
     mean = float(totals.sum() / sizes.sum())
@@ -52,12 +57,16 @@ def paired(first: Ratio, second: Ratio) -> tuple[float, Interval | None, float |
 
     Both come from the same units. With fewer than two there is no interval and no p-value.
     """
-    used = (first[1] > 0) | (second[1] > 0)
-    a, b = ((totals[used], sizes[used]) for totals, sizes in (first, second))
-    difference, units = float(a[0].sum() / a[1].sum() - b[0].sum() / b[1].sum()), int(used.sum())
+    first_totals, first_sizes = first
+    second_totals, second_sizes = second
+    used = (first_sizes > 0) | (second_sizes > 0)
+    units = int(used.sum())
+    first_mean, first_influence = _mean_and_influence(first_totals[used], first_sizes[used])
+    second_mean, second_influence = _mean_and_influence(second_totals[used], second_sizes[used])
+    difference = first_mean - second_mean
     if units < 2:
         return difference, None, None
-    error = _error(_influence(*a) - _influence(*b))
+    error = _error(first_influence - second_influence)
     p = 2 * stdtr(units - 1, -abs(difference) / error) if error else difference == 0
     return difference, _around(difference, error, units), float(p)
 

@@ -12,13 +12,15 @@ from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
 from beamsim.results.axes import add_axis, add_text_axis, label_axes
 from beamsim.results.log import stamp
-from beamsim.results.records import unit
-from beamsim.results.scorer import Totals
+from beamsim.results.metrics.base import RunSums
+from beamsim.results.regret import CHECKPOINTS
 from beamsim.results.statistics import half_widths
 from beamsim.results.summary import by_unit
+from beamsim.results.totals import Totals
 
 SHARES = np.linspace(0, 1, 201)
-CHECKPOINTS = 200
+# The attributes in which HDF5 ties axes to data sets. Their references do not survive a copy.
+_AXIS_ATTRIBUTES = {"DIMENSION_LIST", "REFERENCE_LIST", "CLASS", "NAME"}
 
 
 def points(over: dict[str, list[Any]]) -> list[dict[str, Any]]:
@@ -35,7 +37,8 @@ class StudyFile:
     """Takes each controller's totals at each point, in any order."""
 
     def __init__(self, file: h5py.File, over: dict[str, list[Any]], labels: list[str]) -> None:
-        self.file, self.over = file, over
+        self.file = file
+        self.over = over
         self.shape = (*map(len, over.values()), len(labels))
         self.axes = [*(key.replace("/", "_") for key in over), "controller"]
         for name, values in zip(self.axes, [*over.values(), labels], strict=True):
@@ -47,29 +50,30 @@ class StudyFile:
         add_axis(curves, "checkpoint", np.arange(CHECKPOINTS))
         add_axis(curves, "share", SHARES)
         self.curves: dict[str, h5py.Dataset] = {}
-        self.figures: dict[str, dict[tuple[int, ...], Floats]] = {}
+        self.metrics: dict[str, dict[tuple[int, ...], Floats]] = {}
         self.units: set[str] = set()
 
     def add(self, places: list[tuple[int, int]], totals: Totals, plan: Plan) -> None:
         """Enter one result at each (point, controller) that it stands for."""
-        self.units.add(unit(totals))
+        self.units.add(totals.unit)
         curves = {"checkpoint_s": totals.checkpoint_s}
         for name, curve in totals.curves.items():
             curves |= {name: curve.mean(axis=0), f"{name}_ci": half_widths(curve)}
-        if len(below := totals.snr.count.cumsum()):
-            curves["snr_quantile_db"] = totals.snr.level_db[below.searchsorted(SHARES * below[-1])]
-        figures = by_unit(totals, plan)
+        if totals.has_users:
+            curves["snr_quantile_db"] = totals.snr.quantiles_db(SHARES)
+        metrics = by_unit(RunSums(totals, plan))
         for point, controller in places:
             where = np.unravel_index(point * self.shape[-1] + controller, self.shape)
             index = tuple(map(int, where))
-            for name, values in figures.items():
-                self.figures.setdefault(name, {})[index] = values
+            for name, values in metrics.items():
+                self.metrics.setdefault(name, {})[index] = values
             for name, values in curves.items():
                 self._curve(name)[(*index, slice(len(values)))] = values
 
     def _curve(self, name: str) -> h5py.Dataset:
         if name not in self.curves:
-            group, axis = self.file["curves"], "share" if "quantile" in name else "checkpoint"
+            group = self.file["curves"]
+            axis = "share" if "quantile" in name else "checkpoint"
             shape = (*self.shape, len(group[axis]))
             dataset = group.create_dataset(name, shape, "f4", fillvalue=np.nan)
             self.curves[name] = label_axes(dataset, *self.axes, axis)
@@ -80,15 +84,11 @@ class StudyFile:
         with h5py.File(path) as log:
             logs = self.file.require_group("logs")
             logs.copy(log["/"], str(point), without_attrs=True)
-            group, names = logs[str(point)], ["."]
+            group = logs[str(point)]
+            names = ["."]
             log.visit(names.append)
-            for name in names:  # references to axes do not survive a copy
-                kept = log[name].attrs.keys() - {
-                    "DIMENSION_LIST",
-                    "REFERENCE_LIST",
-                    "CLASS",
-                    "NAME",
-                }
+            for name in names:
+                kept = log[name].attrs.keys() - _AXIS_ATTRIBUTES
                 group[name].attrs.update({key: log[name].attrs[key] for key in sorted(kept)})
                 if "CLASS" in log[name].attrs:
                     group[name].make_scale(name.rpartition("/")[2])
@@ -97,11 +97,11 @@ class StudyFile:
                     copy.attach_scale(group[original[0].name[1:]])
 
     def finish(self, **values: Any) -> None:
-        """Write the figures by unit and these JSON attributes, and mark the file as whole."""
+        """Write the metrics by unit and these JSON attributes, and mark the file as whole."""
         axis = "pass" if self.units == {"passes"} else "episode"
-        units = max(map(len, self.figures["samples"].values()))
+        units = max(map(len, self.metrics["samples"].values()))
         add_axis(self.file, axis, np.arange(units))
-        for name, rows in self.figures.items():
+        for name, rows in self.metrics.items():
             array = np.full((*self.shape, units), np.nan)
             for index, row in rows.items():
                 array[index][: len(row)] = row

@@ -68,8 +68,15 @@ def view(result: StrPath) -> View:
     if isinstance(result, View):
         return result
     with open_result(result) as file:
-        is_study, calibrated = file.attrs["content"] == "study", bool(file.attrs["calibrated"])
+        is_study = file.attrs["content"] == "study"
+        calibrated = bool(file.attrs["calibrated"])
         labels = controller_labels(file)
-    summary = (stored(result, "summary"), stored(result, "over", {}))
-    within_db = stored(result, "within_db", 1.0)
-    return View(Path(result), is_study, calibrated, labels, *summary, within_db)
+    return View(
+        path=Path(result),
+        is_study=is_study,
+        calibrated=calibrated,
+        labels=labels,
+        records=stored(result, "summary"),
+        over=stored(result, "over", {}),
+        within_db=stored(result, "within_db", 1.0),
+    )

@@ -11,9 +11,12 @@ from beamsim.controllers.entries import controller_settings
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.registry import CONTROLLERS
 from beamsim.engine.plan import Plan
-from beamsim.engine.settings import PROCEDURES, Probing
+from beamsim.engine.procedures import PROCEDURES, make_plan
+from beamsim.engine.settings import Probing
 from beamsim.errors import InputError
 from beamsim.files.paths import users_paths
+from beamsim.link.model import LinkSettings
+from beamsim.link.registry import LINK_MODELS
 from beamsim.overrides import with_overrides
 from beamsim.settings import normalised
 from beamsim.source import Source, SourceInfo
@@ -50,6 +53,9 @@ class Scenario(World):
     )
     probing: Annotated[SerializeAsAny[Probing], BeforeValidator(PROCEDURES.parse)] = Field(
         default_factory=lambda: PROCEDURES.parse({})
+    )
+    link: Annotated[SerializeAsAny[LinkSettings], BeforeValidator(LINK_MODELS.parse)] = Field(
+        default_factory=lambda: LINK_MODELS.parse({})
     )
     controllers: list[
         Annotated[SerializeAsAny[ControllerSettings], BeforeValidator(parse_entry)]
@@ -106,11 +112,11 @@ class Scenario(World):
     def plans(self, info: SourceInfo) -> list[Plan]:
         """A plan for each controller on this source. A run that is too large is refused."""
         check_size(info)
-        is_even = "duration_s" in self.channel.reads  # an uneven trace is checked as it plays
+        is_even = not info.is_recording  # an uneven trace is checked as it plays
         if is_even and self.warmup_s > (info.samples - 1) * info.sample_s + 1e-9:
             raise InputError(f"warmup_s = {self.warmup_s:g} leaves no samples to summarise")
         plans = [
-            Plan(label, controller, self.probing_for(controller), info, self.seed)
+            make_plan(label, controller, self.probing_for(controller), info, self.seed)
             for label, controller in zip(self.labels(), self.controllers, strict=True)
         ]
         if (rounds := max(plan.rounds for plan in plans)) > MAX_ROUNDS:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain
 from typing import Self
 
 from threadpoolctl import threadpool_limits
@@ -11,9 +10,9 @@ from threadpoolctl import threadpool_limits
 from beamsim.engine.plan import Plan
 from beamsim.errors import InputError
 from beamsim.results.log import EXAMPLE_SAMPLES, LogChunk
-from beamsim.results.oracle import Oracle
-from beamsim.results.scorer import Scorer, Totals
+from beamsim.results.scorer import Totals
 from beamsim.scenario.settings import Scenario
+from beamsim.simulation.player import Evaluation, Player, with_best_beams
 from beamsim.source import Source, SourceInfo
 
 # A batch's state fits the processor's cache, and a Block (4 bytes a level) its next level.
@@ -26,8 +25,9 @@ def batches(info: SourceInfo, workers: int = 1) -> list[range]:
     """The episodes in batches of near-equal size, as many as keeps every worker busy."""
     if workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
-    most = max(1, BATCH_ARMS // (info.users * max(info.layout.count, 8)))
-    size = math.ceil(info.episodes / (workers * math.ceil(info.episodes / (most * workers))))
+    most_episodes = max(1, BATCH_ARMS // (info.users * max(info.layout.count, 8)))
+    batches_a_worker = math.ceil(info.episodes / (most_episodes * workers))
+    size = math.ceil(info.episodes / (workers * batches_a_worker))
     return [range(info.episodes)[start : start + size] for start in range(0, info.episodes, size)]
 
 
@@ -39,12 +39,11 @@ def usual_block(info: SourceInfo, episodes: int) -> int:
 
 @dataclass(frozen=True)
 class Job:
-    """Controllers that share one world, which is computed once for all of them."""
+    """Controllers that share one source, which is computed once for all of them."""
 
     source: Source
     plans: list[Plan]
-    warmup_s: float
-    outage_db: float
+    evaluation: Evaluation
     block_samples: int | None = None
 
     @classmethod
@@ -52,7 +51,7 @@ class Job:
         """The job that a scenario describes."""
         source = scenario.open()
         plans = scenario.plans(source.info)
-        return cls(source, plans, scenario.warmup_s, scenario.outage_db, block_samples)
+        return cls(source, plans, Evaluation.of(scenario), block_samples)
 
     def play(self, episodes: range, sink: Callable[[LogChunk], None] | None = None) -> list[Totals]:
         """Each controller's totals over a batch. `sink` is handed the log as it is made."""
@@ -60,30 +59,27 @@ class Job:
             return self._play(episodes, sink)
 
     def _play(self, episodes: range, sink: Callable[[LogChunk], None] | None) -> list[Totals]:
-        info, start = self.source.info, 0
-        blocks = self.source.blocks(
-            episodes, self.block_samples or usual_block(info, len(episodes))
-        )
-        block = next(blocks)
-        cells = [plan.probing.cell(plan, episodes, block) for plan in self.plans]
-        scorers = [Scorer(p, len(episodes), self.warmup_s, self.outage_db) for p in self.plans]
-        oracle = Oracle(info, len(episodes))
-        for block in chain([block], blocks):  # noqa: B020
-            best, series, rounds = oracle.see(block), [], []
-            for cell, scorer in zip(cells, scorers, strict=True):
-                played = cell.play(block)
-                scores = scorer.score(block, best, played)
-                if sink:
-                    series.append(scores)
-                    rounds.append(played.rounds)
+        info = self.source.info
+        block_samples = self.block_samples or usual_block(info, len(episodes))
+        blocks = self.source.blocks(episodes, block_samples)
+        players: list[Player] = []
+        start = 0
+        for block, best in with_best_beams(blocks, info, len(episodes)):
+            if not start:
+                players = [Player(plan, episodes, block, self.evaluation) for plan in self.plans]
+            chunk = LogChunk(episodes, start, block.time_s, block.pass_id, best)
+            for player in players:
+                player.enter(block, best)
+                scored = player.advance()
+                if sink and scored:
+                    chunk.series.append(scored.series)
+                    chunk.rounds.append(scored.rounds)
             if sink:
-                shown = not episodes.start and start < EXAMPLE_SAMPLES
-                example_db = block.mean_snr_db[0, 0, : EXAMPLE_SAMPLES - start] if shown else None
-                world = {"best_beam": best.beam, "best_snr_db": best.snr_db}
-                when = (start, block.time_s, block.pass_id)
-                sink(LogChunk(episodes, *when, world, series, rounds, example_db))
+                if episodes.start == 0 and start < EXAMPLE_SAMPLES:
+                    chunk.example_db = block.mean_snr_db[0, 0, : EXAMPLE_SAMPLES - start]
+                sink(chunk)
             start += len(block.time_s)
-        return [scorer.finish() for scorer in scorers]
+        return [player.scorer.finish() for player in players]
 
     def run(self, sink: Callable[[LogChunk], None] | None = None) -> list[Totals]:
         """Each controller's totals over all episodes, played in this process."""

@@ -10,28 +10,33 @@ from beamsim.arrays import Bools, Floats, Ints
 from beamsim.controllers.common.readings import Readings, ServedBeam
 from beamsim.controllers.interface import Context, Controller, ControllerSettings, Report, Setup
 from beamsim.engine.plan import Plan
-from beamsim.results.oracle import Oracle
-from beamsim.results.records import Record, pooled, ratios
-from beamsim.results.scorer import Scorer
+from beamsim.engine.procedures import make_plan
+from beamsim.results.metrics.base import Mean, RunSums
+from beamsim.results.metrics.registry import metrics_of
+from beamsim.results.records import Record
 from beamsim.scenario.settings import Scenario
 from beamsim.simulation.job import usual_block
+from beamsim.simulation.player import Evaluation, Player, with_best_beams
 from beamsim.source import Source
+
+_MAX_BLOCK_SAMPLES = 512  # an agent may reset long before the end
 
 
 class _Proxy:
     """Stands in the engine for the outside agent, and repeats its latest choice."""
 
     def __init__(self, setup: Setup) -> None:
-        self.readings, self.beam = Readings(setup), ServedBeam(setup).beam
+        self.readings = Readings(setup)
+        self.beam = ServedBeam(setup).beam
         self.probes = np.full((setup.episodes, setup.users, setup.budget), -1)
-        self.has_news = False
+        self.has_report = False
 
     def probe(self, context: Context, budget: int) -> Ints:
         return self.probes
 
     def observe(self, report: Report) -> None:
         self.readings.observe(report, self.beam)
-        self.has_news = True
+        self.has_report = True
 
     def serve(self, context: Context) -> Ints:
         return self.beam
@@ -48,66 +53,63 @@ class _ProxySettings(ControllerSettings):
 
 
 def agent_plan(scenario: Scenario, source: Source) -> Plan:
-    """The terms on which an outside agent plays: the first user of each episode."""
+    """The plan of an outside agent, which plays the first user of each episode."""
     info = replace(source.info, users=1)
-    return Plan("agent", _ProxySettings(), scenario.probing_for(), info, scenario.seed)
+    return make_plan("agent", _ProxySettings(), scenario.probing_for(), info, scenario.seed)
 
 
 class Stepper:
     """Plays a batch of episodes from one report to the next. Arrays are `[episode, ...]`."""
 
     def __init__(self, scenario: Scenario, source: Source, episodes: range) -> None:
-        self.plan = plan = agent_plan(scenario, source)
-        blocks = source.blocks(episodes, min(usual_block(source.info, len(episodes)), 512))
-        self.blocks = (block.first_user() for block in blocks)
-        self.block = next(self.blocks)
-        self.cell = plan.probing.cell(plan, episodes, self.block)
-        self.cell.enter(self.block)
-        self.proxy: _Proxy = self.cell.guard.controller
-        self.oracle = Oracle(plan.info, len(episodes))
-        self.scorer = Scorer(plan, len(episodes), scenario.warmup_s, scenario.outage_db)
-        self.scored, self.finished = 0, False
+        self.plan = agent_plan(scenario, source)
+        block_samples = min(usual_block(source.info, len(episodes)), _MAX_BLOCK_SAMPLES)
+        blocks = (block.first_user() for block in source.blocks(episodes, block_samples))
+        self.blocks = with_best_beams(blocks, self.plan.info, len(episodes))
+        block, best = next(self.blocks)
+        self.player = Player(self.plan, episodes, block, Evaluation.of(scenario))
+        self.player.enter(block, best)
+        self.proxy: _Proxy = self.player.cell.guard.controller
         self.seen = self._observe()
+
+    @property
+    def finished(self) -> bool:
+        """Whether every sample is scored."""
+        return self.player.samples_left == 0
 
     def step(self, serve: Ints | None, probes: Ints) -> dict[str, Floats]:
         """Order a beam, and probe until the next report. Gives `loss_db` and `snr_db`, summed."""
-        cell, clock, proxy = self.cell, self.cell.clock, self.proxy
+        player = self.player
+        proxy = self.proxy
         if serve is not None:
             proxy.beam = serve[:, None]
-            cell.switch(proxy.beam, instant=cell.instant)
-        proxy.probes, proxy.has_news = probes[:, None], False
+            loop = player.cell.loop
+            loop.switch(proxy.beam, instant=loop.report_was_instant)
+        proxy.probes = probes[:, None]
+        proxy.has_report = False
         sums: dict[str, Floats] = {name: np.zeros(len(probes)) for name in ("loss_db", "snr_db")}
         while True:
-            paused = clock.run(lambda: proxy.has_news)
-            stop = len(self.block.time_s)
-            if paused and not cell.instant:
-                stop = clock.first_sample_from(clock.now_ns)
-            elif paused:  # the sample just probed is open to the next decision, unless it is served
-                stop = clock.sample + cell.serves_probe
-            if stop > self.scored:
-                piece = self.block.cut(self.scored, stop)
-                played = cell.account(self.scored, stop)
-                series = self.scorer.score(piece, self.oracle.see(piece), played)
+            if scored := player.advance(pause=lambda: proxy.has_report):
                 for name, total in sums.items():
-                    total += np.nansum(series[name][:, 0], axis=-1)
-                self.scored = stop
-            self.finished = self.scorer.start == self.plan.info.samples
-            if paused:
+                    total += np.nansum(scored.series[name][:, 0], axis=-1)
+            if player.paused:
                 self.seen = self._observe()
-            if paused or self.finished:
+            if player.paused or self.finished:
                 return sums
-            self.block, self.scored = next(self.blocks), 0
-            cell.enter(self.block)
+            block, best = next(self.blocks)
+            player.enter(block, best)
 
     def _observe(self) -> dict[str, Any]:
         """What a controller would know now."""
-        readings, context = self.proxy.readings, self.cell.locator.context(self.cell.clock)
+        cell = self.player.cell
+        readings = self.proxy.readings
+        context = cell.positioning.context()
         heard = ~np.isnan(readings.level_db[:, 0])
         seen = {
             "heard": heard.astype(np.int8),
             "level_db": np.where(heard, readings.level_db[:, 0], 0).astype(np.float32),
             "age_s": np.where(heard, context.time_s - readings.heard_s[:, 0], 0).astype(np.float32),
-            "served": self.cell.serving.now[:, 0].astype(np.int64),
+            "served": cell.loop.serving.now[:, 0].astype(np.int64),
         }
         if context.position_m is not None and context.velocity_mps is not None:
             seen["position_m"] = context.position_m[:, 0].astype(np.float32)
@@ -115,10 +117,12 @@ class Stepper:
         return seen
 
     def summaries(self) -> list[Record]:
-        """Each episode's mean figures, as `run` defines them, once the episodes are finished."""
-        totals = self.scorer.finish()
-        episodes = (
-            ratios(replace(totals, sums={k: v[[n]] for k, v in totals.sums.items()}), self.plan)
-            for n in range(len(totals.sums["samples"]))
-        )
-        return [{name: pooled(*ratio) for name, ratio in each.items()} for each in episodes]
+        """Each episode's means, as `run` defines them, once the episodes are finished."""
+        totals = self.player.scorer.finish()
+        means = [metric for metric in metrics_of(self.plan) if isinstance(metric, Mean)]
+        records = []
+        for episode in range(len(self.player.episodes)):
+            sums = {name: values[episode : episode + 1] for name, values in totals.sums.items()}
+            run = RunSums(replace(totals, sums=sums), self.plan)
+            records.append({metric.name: metric.value(run) for metric in means})
+        return records

@@ -12,7 +12,7 @@ from beamsim.errors import InputError
 from beamsim.files.scratch import clear_abandoned, locked
 from beamsim.files.writing import atomic_output
 from beamsim.parallel.code import digest
-from beamsim.results.scorer import Totals
+from beamsim.results.totals import Totals
 from beamsim.study.fingerprint import file_digest
 from beamsim.study.totals_file import load_totals, save_totals
 

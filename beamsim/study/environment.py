@@ -74,8 +74,7 @@ class BeamVectorEnv(VectorEnv[Observation, Any, Any]):
         self.scenario = self.scenario.model_copy(update={"seed": seed})
         self.source = self.scenario.open()
         self.next_episode = 0
-        is_model = "episodes" in self.scenario.channel.reads
-        self.episodes = np.inf if is_model else self.source.info.episodes
+        self.episodes = self.source.info.episodes if self.source.info.is_recording else np.inf
         if not 1 <= self.num_envs <= self.episodes:
             raise InputError(f"num_envs must be from 1 to {self.episodes}, not {self.num_envs}")
 

@@ -11,8 +11,8 @@ from beamsim.files.outputs import Output
 from beamsim.files.scratch import scratch_folder
 from beamsim.files.writing import atomic_output
 from beamsim.results.records import Record, summarise
-from beamsim.results.scorer import Totals
 from beamsim.results.study_file import StudyFile
+from beamsim.results.totals import Totals
 from beamsim.scenario.stored import controller_flags, scenario_attributes
 from beamsim.simulation.job import Job
 from beamsim.study.grid import Point, SweepGrid, plan_key

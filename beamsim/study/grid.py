@@ -16,6 +16,7 @@ from beamsim.scenario.settings import Scenario
 from beamsim.scenario.stored import portable
 from beamsim.settings import choose
 from beamsim.simulation.job import Job
+from beamsim.simulation.player import Evaluation
 from beamsim.source import Source
 from beamsim.study.holdout import DataSplit, hold_out, no_holdout
 from beamsim.study.settings import read_sweep
@@ -48,7 +49,7 @@ class PointGroup:
         return self._job(self.data.tuning, plans)
 
     def _job(self, source: Source, plans: list[Plan]) -> Job:
-        return Job(source, plans, self.scenario.warmup_s, self.scenario.outage_db)
+        return Job(source, plans, Evaluation.of(self.scenario))
 
 
 class SweepGrid:

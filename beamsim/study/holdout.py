@@ -2,14 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Protocol, cast
 
-from beamsim.channel.ray_traced import RayTracedSource
 from beamsim.errors import InputError
 from beamsim.scenario.settings import Scenario
 from beamsim.source import Block, Source, SourceInfo
-from beamsim.traces.playback import TraceSource
+from beamsim.traces.time_axis import TimeAxis
 
 SEED_OFFSET = 2**40
+
+
+class _RecordedSource(Source, Protocol):
+    """What a source offers if its `info.is_recording`."""
+
+    time_axis: TimeAxis
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ def hold_out(scenario: Scenario, count: int | None) -> DataSplit:
     """
     source = scenario.open()
     seed = scenario.seed + SEED_OFFSET
-    if not isinstance(source, TraceSource | RayTracedSource):
+    if not source.info.is_recording:
         changes = {"seed": seed}
         if count:
             changes["episodes"] = count
@@ -76,7 +82,8 @@ def hold_out(scenario: Scenario, count: int | None) -> DataSplit:
             tuning_seed=seed,
             tuned_on=f"the last {count} of the {len(episodes)} episodes",
         )
-    pass_starts = [start for start in source.time_axis.starts.tolist() if start in samples]
+    time_axis = cast(_RecordedSource, source).time_axis
+    pass_starts = [start for start in time_axis.starts.tolist() if start in samples]
     count = _tuning_count(count, len(pass_starts), "passes")
     return DataSplit(
         reported=Excerpt(source, episodes, samples[pass_starts[count] :]),

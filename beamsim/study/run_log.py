@@ -7,7 +7,7 @@ from beamsim.files.hdf5 import new_hdf5
 from beamsim.files.writing import check_room
 from beamsim.results.log import LogChunk, ResultWriter, least_bytes
 from beamsim.results.records import summarise
-from beamsim.results.scorer import Totals
+from beamsim.results.totals import Totals
 from beamsim.simulation.job import Job, batches, usual_block
 from beamsim.study.split_run import run_in_workers
 

@@ -3,13 +3,14 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from beamsim.errors import InputError
 from beamsim.overrides import dotted
+from beamsim.results.metrics.registry import metric_named
 from beamsim.scenario.settings import Scenario
 from beamsim.settings import Settings, choose, normalised
 
@@ -24,9 +25,9 @@ class SweepSettings(Settings):
         0, ge=0, le=10_000, description="Trials for each controller at each point; 0 for none."
     )
     search: Literal["optuna", "grid"] = Field("optuna", description="How trials are chosen.")
-    metric: Literal[
-        "loss_db", "loss_next_db", "rate_bps_hz", "throughput_bps_hz", "outage", "top1"
-    ] = Field("loss_db", description="The metric that tuning improves.")
+    metric: Annotated[str, AfterValidator(lambda name: metric_named(name).name)] = Field(
+        "loss_db", description="What tuning improves: any [metric](model.md#metrics)."
+    )
     tune_episodes: int | None = Field(
         None,
         ge=1,

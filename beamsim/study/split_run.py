@@ -9,7 +9,7 @@ from pathlib import Path
 from beamsim.files.scratch import scratch_folder
 from beamsim.parallel.local import in_processes
 from beamsim.results.log import LogChunk
-from beamsim.results.scorer import Totals
+from beamsim.results.totals import Totals
 from beamsim.simulation.job import Job, batches, join_batches
 
 

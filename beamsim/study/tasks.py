@@ -12,7 +12,7 @@ import numpy as np
 
 from beamsim.parallel.pool import Pool, Results, Tasks
 from beamsim.progress import progress_bar
-from beamsim.results.scorer import Totals
+from beamsim.results.totals import Totals
 from beamsim.scenario.user_controllers import user_classes
 from beamsim.simulation.job import Job, batches, join_batches
 from beamsim.study.checkpoint import ChangedError, Checkpoint

@@ -9,7 +9,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.files.writing import atomic_output
-from beamsim.results.scorer import Histogram, Totals
+from beamsim.results.totals import Histogram, Totals
 
 _Tables = dict[str, dict[str, Floats]]  # arrays by table and name
 

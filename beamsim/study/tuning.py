@@ -8,9 +8,12 @@ from beamsim.controllers.common.serving import ServingSettings
 from beamsim.controllers.interface import ControllerSettings
 from beamsim.controllers.plugins.settings import PluginSettings, build_controller
 from beamsim.engine.plan import Plan
+from beamsim.engine.procedures import make_plan
 from beamsim.errors import InputError
-from beamsim.results.records import LOWER_IS_BETTER, Record, ratios
-from beamsim.results.scorer import Totals
+from beamsim.results.metrics.base import RunSums
+from beamsim.results.metrics.registry import metric_named
+from beamsim.results.records import Record
+from beamsim.results.totals import Totals
 from beamsim.scenario.settings import Scenario, parse_entry
 from beamsim.settings import normalised
 from beamsim.source import SourceInfo
@@ -63,7 +66,9 @@ class Tuner:
         self.data = group.data
         self.settings = settings
         self.has_users = True  # in the tuning data
-        self.sign = 1 if settings.metric in LOWER_IS_BETTER else -1
+        self.metric = metric_named(settings.metric)
+        self.sign = 1 if self.metric.better == "lower" else -1
+        self.lacked_value = False  # in some trial, as `recovery_ms` does where no beam fails
         ranges = plan.controller.ranges(plan.setup(range(1)))
         fixed = _fixed_keys(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
@@ -82,7 +87,7 @@ class Tuner:
         controller = self.untuned.controller
         if keys:
             controller = parse_entry(controller.entry() | keys)
-        return Plan(
+        return make_plan(
             self.untuned.label, controller, self.scenario.probing_for(controller), info, seed
         )
 
@@ -98,13 +103,16 @@ class Tuner:
 
     def cost(self, totals: Totals, plan: Plan) -> float:
         """The metric, with its sign set so that less is better."""
-        self.has_users = bool(totals.sums["samples"].any())
+        self.has_users = totals.has_users
         if not self.has_users:
             return math.inf
-        total, size = ratios(totals, plan).get(self.settings.metric, (None, None))
-        if total is None or size is None or not size.any():
-            raise InputError(f"this scenario gives no {self.settings.metric}; tune for loss_db")
-        return self.sign * float(total.sum() / size.sum())
+        if not self.metric.is_given_by(plan):
+            raise InputError(f"this scenario gives no {self.metric.name}; tune for loss_db")
+        value = self.metric.value(RunSums(totals, plan))
+        if value is None:
+            self.lacked_value = True
+            return math.inf
+        return self.sign * value
 
     @property
     def tuned(self) -> Plan:
@@ -115,6 +123,7 @@ class Tuner:
         """What a reader needs to know of the tuning."""
         return {
             "tuned": self.search.best,
+            "tuned_for": self.metric.name,
             "tuned_on_edge": list(self.search.on_edge()),
             "trials": len(self.search.tried),
             "tuned_on": self.data.tuned_on + ("" if self.has_users else " that had no user"),
@@ -169,6 +178,12 @@ def _run_next_trials(
 
 
 def _check_some_trial_ran(tuner: Tuner) -> None:
+    if tuner.lacked_value:
+        if all(trial.cost == math.inf for trial in tuner.search.tried):
+            raise InputError(
+                f"no trial of {tuner.untuned.label} gave a {tuner.metric.name}; tune for loss_db"
+            )
+        return
     searched = tuner.search.tried[1:]  # the first is the defaults
     if tuner.has_users and searched and all(trial.cost == math.inf for trial in searched):
         raise InputError(

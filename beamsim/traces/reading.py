@@ -50,6 +50,7 @@ def open_trace(
         users=users,
         samples=time_axis.samples_within(duration_s),
         layout=_layout(recording, options),
+        is_recording=True,
         has_position=position_m is not None,
         has_means=recording.mean is not None,
         fades=recording.mean is not None,

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import beamsim
 from beamsim.channel.registry import CHANNELS
 from beamsim.controllers.registry import CONTROLLERS
-from beamsim.engine.settings import PROCEDURES
+from beamsim.engine.procedures import PROCEDURES
 
 resource = pytest.importorskip("resource")
 OLD = b"\x89HDF\r\n\x1a\nold"  # begins as HDF5 does, so that --force may replace it

@@ -63,7 +63,8 @@ def test_signals_never_share_a_symbol_or_exceed_the_air_time(users, **probing):
             beamsim.score(scenario)
         return
     (plan,) = Job.of(beamsim.load_scenario(scenario)).plans
-    frame, symbol_ns = Frame(plan.probing, plan), 1e6 / 112
+    frame = Frame(plan.probing, plan.load)
+    symbol_ns = 1e6 / 112
     starts_ns = np.round(np.arange(30) * probing["period_ms"] * 1e6).astype(int)
     probes_ns = np.array([frame.reserve(start_ns)[0] for start_ns in starts_ns])
     symbols = np.round(probes_ns / symbol_ns).astype(int).ravel()

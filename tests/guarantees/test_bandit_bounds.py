@@ -12,6 +12,7 @@ import pytest
 import beamsim
 from beamsim.learning import LinUCB, bounds, tuning
 from beamsim.simulation.job import Job
+from beamsim.simulation.player import Evaluation
 
 
 @dataclass
@@ -40,7 +41,7 @@ def regret(controller, rounds, runs=64, wrap=lambda source: source, **channel):
     world = clock | {"channel": {"kind": "arms", **channel}, "probing": {"serve": "probed"}}
     scenario = beamsim.load_scenario(world, controllers=[controller])
     source = wrap(scenario.channel.open(scenario))
-    (totals,) = Job(source, scenario.plans(source.info), 0, 0).run()
+    (totals,) = Job(source, scenario.plans(source.info), Evaluation.of(scenario)).run()
     return totals.curves["dynamic_regret_db"].mean(axis=0)
 
 

@@ -17,7 +17,7 @@ def command(
         int | None, typer.Option(metavar="TRIALS", help="Tune each controller at each point.")
     ] = None,
     search: options.Search = None,
-    metric: options.Metric = None,
+    metric: options.MetricName = None,
     tune_episodes: options.TuneEpisodes = None,
     holdout: options.Holdout = None,
     within_db: Annotated[

@@ -16,7 +16,7 @@ def command(
         int | None, typer.Option(help="The budget of each controller. Default: 32.")
     ] = None,
     search: options.Search = None,
-    metric: options.Metric = None,
+    metric: options.MetricName = None,
     tune_episodes: options.TuneEpisodes = None,
     holdout: options.Holdout = None,
     against: options.Against = None,

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from beamsim.antenna.beam_order import farthest_first
 from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.controllers.interface import Setup
@@ -27,26 +28,6 @@ def probing_order(setup: Setup) -> Ints:
         return order
     unswept = order[~np.isin(order, setup.swept)]
     return unswept if len(unswept) >= setup.budget else order
-
-
-def farthest_first(layout: BeamLayout, beams: Ints) -> Ints:
-    """Some beams, each as far as can be from those before it, starting in the middle."""
-    grid = layout.grid[beams]
-    distance = layout.distance[np.ix_(beams, beams)]
-    # An open edge counts as a mirror, or the first beams would all lie on the edges.
-    edge = np.minimum(grid - grid.min(axis=0), grid.max(axis=0) - grid) + 0.5
-    # On a short axis every beam is near an edge, so each axis is stretched to the longest.
-    sides = np.ptp(grid, axis=0) + 1
-    edge *= sides.max() / sides
-    open_axes = (layout.wrap == 0) & (sides > 1)
-    gap = 2 * edge[:, open_axes].min(axis=1, initial=len(beams))
-    gap -= 1e-6 * np.abs(grid - grid.mean(axis=0)).sum(axis=1)
-    order = np.empty(len(beams), dtype=np.int64)
-    for place in range(len(beams)):
-        order[place] = chosen = gap.argmax()
-        gap = np.minimum(gap, distance[chosen])
-        gap[chosen] = -np.inf
-    return beams[order]
 
 
 class RoundRobin:

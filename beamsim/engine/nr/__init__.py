@@ -1,1 +1,1 @@
-"""The NR beam procedure: each mechanism is a process of its own, on the engine of `Cell`."""
+"""The NR beam procedure. Each mechanism has a file, and `cell.py` hands it what it uses."""

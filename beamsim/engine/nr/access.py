@@ -1,19 +1,26 @@
 """How a link that is down comes up: search the sweep, then random access on the best SSB."""
 
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from beamsim.antenna.layout import BeamLayout
 from beamsim.arrays import Bools, Floats, Ints
-from beamsim.engine.activity import LinkState
-from beamsim.engine.clock import Phase, to_ns
-from beamsim.engine.nr.frame import HALF_FRAME_NS
+from beamsim.engine.activity import Counters, LinkState
+from beamsim.engine.clock import Clock, Phase, to_ns
+from beamsim.engine.measurement import Signal
+from beamsim.engine.nr.links import Links
+from beamsim.engine.nr.plan import NrPlan
+from beamsim.engine.nr.receiver import Receiver
+from beamsim.engine.nr.reports import detection_floor_db
+from beamsim.engine.nr.ssb import HALF_FRAME_NS
+from beamsim.engine.timeline import Timeline
 
-if TYPE_CHECKING:
-    from beamsim.engine.nr.cell import NrCell
+ACCESS_COUNTS = ("symbols_access",)
 
 
+@dataclass(kw_only=True)
 class RandomAccess:
     """Serves new users, beam failure recovery and links that were lost.
 
@@ -23,58 +30,67 @@ class RandomAccess:
     receives the preamble. If that beam is below `failure_db`, the user starts to search again.
     """
 
-    def __init__(self, cell: "NrCell") -> None:
-        self.cell, self.probing, shape = cell, cell.probing, cell.guard.links
-        self.ssbs, receive_beams = cell.probing.sweep(cell.plan.info).shape
-        self.bursts_needed = receive_beams if self.probing.receive_sweep else 1
-        self.bursts, self.best_db = np.zeros(shape, dtype=int), np.full(shape, -np.inf)
-        self.beam, self.slot = np.zeros(shape, dtype=int), np.zeros(shape, dtype=int)
+    plan: NrPlan
+    clock: Clock
+    links: Links
+    serving: Timeline
+    receiver: Receiver
+    counters: Counters
+
+    def __post_init__(self) -> None:
+        shape = self.links.shape
+        self.bursts_heard = np.zeros(shape, dtype=int)  # in the search under way
+        self.best_db = np.full(shape, -np.inf)  # the strongest SSB of that search,
+        self.best_beam = np.zeros(shape, dtype=int)  # its beam,
+        self.best_slot = np.zeros(shape, dtype=int)  # and its place in the burst
         self.due_ns = np.full(shape, -1)  # when the access under way completes
-        layout = cell.plan.info.layout
-        under = [np.array([beam]) for beam in range(layout.count)]
-        for wide in np.flatnonzero(~layout.servable):
-            under[wide] = np.flatnonzero(layout.parent == wide)
-        widest = max(map(len, under))
-        self.under = np.array([np.pad(b, (0, widest - len(b)), constant_values=-1) for b in under])
+        self.narrow_beams = _narrow_beams_under(self.plan.info.layout)
 
     def abandon(self, mask: Bools) -> None:
         """Drop the search or access that these links have under way."""
-        self.bursts[mask], self.best_db[mask], self.due_ns[mask] = 0, -np.inf, -1
+        self.bursts_heard[mask] = 0
+        self.best_db[mask] = -np.inf
+        self.due_ns[mask] = -1
 
-    def hear(self, burst_ns: int, beams: Ints, slot: Ints, level_db: Floats) -> None:
-        """Take in a burst: `level_db[episode, user, entry]` for `beams[entry]`."""
-        links = self.cell.links
-        down = links.present & ~links.connected
+    def hear_burst(self, burst_ns: int, beams: Ints, slot: Ints, level_db: Floats) -> None:
+        """Take in `level_db[episode, user, entry]` of `beams[entry]`, in `slot[episode, entry]`."""
+        links = self.links
+        down = links.down
         if not down.any():
             return
-        links.accrue(down)
+        links.count_time_down(down)
         searching = down & (self.due_ns < 0) & (links.since_ns <= burst_ns)
-        heard_db = np.nan_to_num(level_db[searching], nan=-np.inf)
-        entry, episode = heard_db.argmax(axis=-1), np.nonzero(searching)[0]
-        better = heard_db.max(axis=-1) > self.best_db[searching]
-        for known, new in (
-            (self.best_db, heard_db.max(axis=-1)),
-            (self.beam, beams[entry]),
-            (self.slot, slot[episode, 0, entry]),
-        ):
-            known[searching] = np.where(better, new, known[searching])
-        self.bursts += searching
-        swept = self.bursts == self.bursts_needed
-        detected = np.isfinite(self.best_db) & (self.best_db >= self.cell.reporter.floor_db)
+        self._keep_strongest(searching, beams, slot, level_db)
+        self.bursts_heard += searching
+        searched = self.bursts_heard == self.plan.bursts_per_sweep
+        floor_db = detection_floor_db(self.plan.probing)
+        found = searched & np.isfinite(self.best_db) & (self.best_db >= floor_db)
         response_ns = self._response_ns()
-        self.abandon(swept)
-        if (found := swept & detected).any():
-            self._start(burst_ns, found, response_ns)
+        self.abandon(searched)
+        if found.any():
+            self._send_preambles(burst_ns, found, response_ns)
+
+    def _keep_strongest(self, searching: Bools, beams: Ints, slot: Ints, level_db: Floats) -> None:
+        episode, user = np.nonzero(searching)
+        heard_db = np.nan_to_num(level_db[episode, user], nan=-np.inf)
+        top_db = heard_db.max(axis=-1)
+        better = top_db > self.best_db[episode, user]
+        entry = heard_db.argmax(axis=-1)[better]
+        episode = episode[better]
+        user = user[better]
+        self.best_db[episode, user] = top_db[better]
+        self.best_beam[episode, user] = beams[entry]
+        self.best_slot[episode, user] = slot[episode, entry]
 
     def _response_ns(self) -> Ints:
         """From each link's occasion until it is up (TS 38.321, 5.1.2).
 
         Only a recovery with a candidate, whose timer still runs, is free of contention.
         """
-        probing, links = self.probing, self.cell.links
-        waited_ns = self.cell.clock.now_ns - links.since_ns
+        probing = self.plan.probing
+        waited_ns = self.clock.now_ns - self.links.since_ns
         contention_free = (
-            (links.state == LinkState.RECOVERY)
+            (self.links.state == LinkState.RECOVERY)
             & (waited_ns < to_ns(probing.recovery_timer_ms / 1e3))
             & (self.best_db >= probing.candidate_db)
         )
@@ -84,23 +100,38 @@ class RandomAccess:
             to_ns(probing.access_response_ms / 1e3),
         )
 
-    def _start(self, burst_ns: int, mask: Bools, response_ns: Ints) -> None:
-        cell, probing, clock = self.cell, self.probing, self.cell.clock
-        used = np.zeros((len(mask), self.ssbs), dtype=bool)
-        used[np.nonzero(mask)[0], self.slot[mask]] = True
-        cell.ledger.add("symbols_access", clock.now_ns, probing.rach_symbols * used.sum(axis=1))
-        first_ns = max(burst_ns + HALF_FRAME_NS, clock.now_ns)
-        occasion_ns = first_ns + self.slot * to_ns(probing.rach_period_ms / 1e3) // self.ssbs
+    def _send_preambles(self, burst_ns: int, mask: Bools, response_ns: Ints) -> None:
+        probing = self.plan.probing
+        now_ns = self.clock.now_ns
+        ssbs = len(self.plan.ssb_pairs)
+        occasion_used = np.zeros((len(mask), ssbs), dtype=bool)
+        episode, _ = np.nonzero(mask)
+        occasion_used[episode, self.best_slot[mask]] = True
+        symbols = probing.rach_symbols * occasion_used.sum(axis=1)
+        self.counters.add("symbols_access", now_ns, symbols)
+        first_ns = max(burst_ns + HALF_FRAME_NS, now_ns)
+        occasion_ns = first_ns + self.best_slot * to_ns(probing.rach_period_ms / 1e3) // ssbs
         self.due_ns[mask] = (occasion_ns + response_ns)[mask]
         for due_ns in np.unique(self.due_ns[mask]).tolist():
-            clock.call_at(due_ns, Phase.ACCESS, partial(self._complete, due_ns))
+            self.clock.call_at(due_ns, Phase.ACCESS, partial(self._complete, due_ns))
 
     def _complete(self, due_ns: int) -> None:
-        cell, clock, mask = self.cell, self.cell.clock, self.due_ns == due_ns
-        self.abandon(mask)
-        narrow = np.where(mask[..., None], self.under[self.beam], -1)
-        level_db = np.nan_to_num(cell.measurement.read(clock, narrow, due_ns + 3)[0], nan=-np.inf)
-        beam = np.take_along_axis(narrow, level_db.argmax(axis=-1, keepdims=True), axis=-1)[..., 0]
-        mask &= cell.mean_db(beam) >= self.probing.failure_db
-        cell.serving.set(clock.now_ns, np.where(mask, beam, cell.serving.now))
-        cell.links.enter(mask, LinkState.CONNECTED)
+        due = self.due_ns == due_ns
+        self.abandon(due)
+        narrow = np.where(due[..., None], self.narrow_beams[self.best_beam], -1)
+        level_db, _ = self.receiver.measure_now(narrow, Signal.PREAMBLE, due_ns)
+        strongest = np.nan_to_num(level_db, nan=-np.inf).argmax(axis=-1, keepdims=True)
+        beam = np.take_along_axis(narrow, strongest, axis=-1)[..., 0]
+        connects = due & self.receiver.carries_control(beam)
+        self.serving.set(self.clock.now_ns, np.where(connects, beam, self.serving.now))
+        self.links.enter(connects, LinkState.CONNECTED)
+
+
+def _narrow_beams_under(layout: BeamLayout) -> Ints:
+    """`[beam, n]`: the narrow beams that a wide one covers, or a narrow one itself; then −1."""
+    under = [
+        [beam] if layout.servable[beam] else np.flatnonzero(layout.parent == beam).tolist()
+        for beam in range(layout.count)
+    ]
+    widest = max(map(len, under))
+    return np.array([beams + [-1] * (widest - len(beams)) for beams in under])

@@ -1,19 +1,26 @@
 """Users who come and go."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.engine.activity import LinkState
-from beamsim.engine.clock import Phase
-
-if TYPE_CHECKING:
-    from beamsim.engine.nr.cell import NrCell
+from beamsim.engine.clock import Clock
+from beamsim.engine.controller_guard import ControllerGuard
+from beamsim.engine.nr.access import RandomAccess
+from beamsim.engine.nr.links import Links
+from beamsim.engine.nr.settings import NrProbing
+from beamsim.streams import Streams
 
 FRAME_S = 0.01
+# Each link has three uniform draws in a frame, which decide whether its user:
+_LEAVES = 0
+_ARRIVES = 1
+_STARTS_PRESENT = 2
 
 
+@dataclass(kw_only=True)
 class Arrivals:
     """Each link is in use and vacant by turns, for geometric times in whole 10 ms frames.
 
@@ -21,25 +28,36 @@ class Arrivals:
     takes over the link's trajectory where it has got to.
     """
 
-    def __init__(self, cell: "NrCell", session_s: float) -> None:
-        self.cell, self.streams = cell, cell.streams.child("arrivals")
-        self.leaves, self.vacant_frames = FRAME_S / session_s, cell.probing.idle_s / FRAME_S
-        self.present = self._draw()[..., 2] < cell.probing.presence
-        cell.links.enter(~self.present, LinkState.VACANT)
-        cell.clock.every(FRAME_S, Phase.ARRIVAL, self._frame)
+    probing: NrProbing
+    clock: Clock
+    links: Links
+    guard: ControllerGuard
+    access: RandomAccess | None
+    streams: Streams
 
-    def _draw(self) -> Floats:
-        return self.streams.uniform_at(np.array([self.cell.clock.now_ns]), 3)[:, :, 0]
+    def vacate_at_start(self) -> None:
+        """Leave as many links vacant as there are in the long run."""
+        vacant = self._draws()[..., _STARTS_PRESENT] >= self.probing.presence
+        self.links.enter(vacant, LinkState.VACANT)
 
-    def _frame(self) -> None:
-        cell, draws = self.cell, self._draw()
-        if cell.clock.now_ns == cell.clock.start_ns:
+    def next_frame(self) -> None:
+        """Let some users leave, and others come."""
+        probing = self.probing
+        links = self.links
+        if not probing.session_s or self.clock.now_ns == self.clock.start_ns:
             return
-        if (leaving := cell.links.present & (draws[..., 0] < self.leaves)).any():
-            cell.links.enter(leaving, LinkState.VACANT)
-            cell.csi.failed_beam[leaving] = -1
-            if cell.access:
-                cell.access.abandon(leaving)
-        if (coming := ~cell.links.present & (draws[..., 1] < 1 / (1 + self.vacant_frames))).any():
-            cell.guard.reset(coming, cell.clock.now_ns / 1e9)
-            cell.admit(coming)
+        draws = self._draws()
+        leaving = links.present & (draws[..., _LEAVES] < FRAME_S / probing.session_s)
+        if leaving.any():
+            links.enter(leaving, LinkState.VACANT)
+            links.failed_beam[leaving] = -1
+            if self.access:
+                self.access.abandon(leaving)
+        vacant_frames = probing.idle_s / FRAME_S
+        coming = ~links.present & (draws[..., _ARRIVES] < 1 / (1 + vacant_frames))
+        if coming.any():
+            self.guard.reset(coming, self.clock.now_ns / 1e9)
+            links.enter(coming, LinkState.ACCESS if probing.initial_access else LinkState.CONNECTED)
+
+    def _draws(self) -> Floats:
+        return self.streams.uniform_at(np.array([self.clock.now_ns]), 3)[:, :, 0]

@@ -1,30 +1,23 @@
-"""A cell under the NR procedure. The mechanisms meet here."""
+"""A cell under the NR procedure: it builds the mechanisms, and hands each what it uses."""
 
-from collections.abc import Generator
-from dataclasses import replace
-from typing import Any
-
-import numpy as np
-import simpy
-
-from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.interface import Context, Report
-from beamsim.engine.activity import CellActivity, Counters, LinkState
+from beamsim.arrays import Ints
+from beamsim.engine.activity import Counters, LinkState, ProbeLog
 from beamsim.engine.cell import Cell
-from beamsim.engine.clock import SLACK_NS, Phase
-from beamsim.engine.nr import links
-from beamsim.engine.nr.access import RandomAccess
-from beamsim.engine.nr.arrivals import Arrivals
+from beamsim.engine.clock import Phase
+from beamsim.engine.nr.access import ACCESS_COUNTS, RandomAccess
+from beamsim.engine.nr.arrivals import FRAME_S, Arrivals
+from beamsim.engine.nr.control_loop import NrControlLoop
 from beamsim.engine.nr.csi import CsiRounds
 from beamsim.engine.nr.failure import FailureDetection
-from beamsim.engine.nr.reports import Reporter
-from beamsim.engine.nr.settings import NrProbing
-from beamsim.engine.nr.sweep import SsbSweep
-from beamsim.engine.plan import Plan
+from beamsim.engine.nr.feedback import FEEDBACK_ENTRIES, Feedback
+from beamsim.engine.nr.frame import Frame
+from beamsim.engine.nr.links import LINK_COUNTS, Links
+from beamsim.engine.nr.plan import NrPlan
+from beamsim.engine.nr.receiver import Receiver
+from beamsim.engine.nr.reports import Reporter, beams_named
+from beamsim.engine.nr.sweep import SWEEP_COUNTS, SsbSweep
 from beamsim.source import Block
 from beamsim.streams import Streams
-
-_COUNTS = ("symbols_ssb", "symbols_access", "ssb_reports", "ssb_measured", *links.COUNTS)
 
 
 class NrCell(Cell):
@@ -34,100 +27,117 @@ class NrCell(Cell):
     time that one link chose, so that no episode's result depends on another in its batch.
     """
 
-    def __init__(self, plan: Plan, probing: NrProbing, episodes: range, first: Block) -> None:
+    plan: NrPlan
+    links: Links  # made anew for each pass, as every mechanism is
+
+    def __init__(self, plan: NrPlan, episodes: range, first: Block) -> None:
         super().__init__(plan, episodes, first)
-        self.probing, self.ledger = probing, Counters(len(episodes), _COUNTS)
+        self.counters = Counters(len(episodes), SWEEP_COUNTS + ACCESS_COUNTS + LINK_COUNTS)
         self.streams = Streams(plan.seed, "nr", episodes, plan.info.users)
-        self.reporter = Reporter(probing, self.streams.child("report loss"))
+        self.receiver = Receiver(plan.probing, self.clock, self.measurement)
+        if plan.probing.has_feedback:
+            self.logs["feedback"] = ProbeLog((*self.guard.links, FEEDBACK_ENTRIES))
+        if plan.swept is not None:
+            named = beams_named(plan.probing, plan.ssb_pairs.size // plan.bursts_per_sweep)
+            self.logs["sweeps"] = ProbeLog((*self.guard.links, named))
 
-    def start_pass(self) -> None:
-        super().start_pass()
-        probing = self.probing
-        self.links = links.Links(self.clock, self.ledger, self.guard.links)
-        self.csi = CsiRounds(self)
-        self.access = RandomAccess(self) if probing.initial_access or probing.beam_failure else None
+    def _start_pass(self) -> None:
+        probing = self.plan.probing
+        self.links = Links(self.clock, self.counters, self.guard.links)
+        self.loop = NrControlLoop(probing, self.clock, self.guard, self.positioning, self.links)
+        frame = Frame(probing, self.plan.load)
+        reporter = Reporter(
+            probing=probing,
+            links=self.links,
+            serving=self.loop.serving,
+            receiver=self.receiver,
+            streams=self.streams.child("report loss"),
+        )
+        access = self._random_access() if probing.has_random_access else None
+        if probing.beams or probing.has_feedback:
+            self._start_csi_rounds(frame, reporter)
         if probing.ssb_beams:
-            SsbSweep(self)
-        if self.access and probing.beam_failure:
-            FailureDetection(self, self.access)
-        present = (
-            Arrivals(self, probing.session_s).present if probing.session_s else self.links.present
-        )
+            self._start_sweep(frame, reporter, access)
+        if access and probing.beam_failure:
+            self._start_failure_detection(access)
+        if probing.session_s:
+            self._start_arrivals(access)
         if probing.initial_access:
-            self.admit(present)
+            self.links.enter(self.links.present, LinkState.ACCESS)
 
-    def admit(self, mask: Bools) -> None:
-        """Start new users on these links."""
-        self.links.enter(
-            mask, LinkState.ACCESS if self.probing.initial_access else LinkState.CONNECTED
+    def _random_access(self) -> RandomAccess:
+        return RandomAccess(
+            plan=self.plan,
+            clock=self.clock,
+            links=self.links,
+            serving=self.loop.serving,
+            receiver=self.receiver,
+            counters=self.counters,
         )
 
-    def probe(self) -> None:
-        self.csi.round()
-
-    def measure(
-        self, beams: Ints, sent_ns: Ints | int, key_ns: int, elements: int, phase: Phase
-    ) -> Generator[simpy.Event, None, tuple[Floats, Bools]]:
-        """Measure `beams[episode, user, entry]`, each in the sample in which it is sent."""
-        clock, last_ns = self.clock, int(np.max(sent_ns))
-        elements = elements if self.probing.estimation_error else 0
-        level_db, unheard = np.full(beams.shape, np.nan), np.zeros(beams.shape, dtype=bool)
-        waiting = beams
-        while True:
-            edge_ns = clock.edge_ns(clock.sample + 1)
-            last = last_ns + SLACK_NS < edge_ns
-            now = waiting if last else np.where(sent_ns + SLACK_NS < edge_ns, waiting, -1)
-            read_db, missed = self.measurement.read(clock, now, key_ns, elements)
-            level_db = read_db if waiting is beams else np.where(now >= 0, read_db, level_db)
-            unheard = unheard if missed is None else unheard | missed
-            if last:
-                return level_db, unheard
-            waiting = np.where(now >= 0, -1, waiting)
-            yield clock.at(edge_ns, phase)
-
-    def mean_db(self, beams: Ints) -> Floats:
-        """The true mean SNR of one beam for each link."""
-        return _at(self.clock.block.mean_snr_db, self.clock.sample, beams)
-
-    def reaches(self, sent_ns: int) -> Bools:
-        """The links that can now send a report on the signals of that time."""
-        through = self.links.connected & (self.links.since_ns <= sent_ns)
-        if self.probing.beam_failure:
-            through &= self.mean_db(self.serving.now) >= self.probing.failure_db
-        return through
-
-    def decide(self, report: Report, sent_ns: int, context: Context | None = None) -> None:
-        """A report does not outlive the connection that it was measured on."""
-        links, now_ns = self.links, self.clock.now_ns
-        if (gone := links.since_ns > sent_ns).any():
-            report.beams[gone], report.level_db[gone] = -1, np.nan
-            if report.weaker is not None:
-                report.weaker[gone] = False
-        if (waiting := links.connected & (links.informed_ns > now_ns)).any():
-            links.informed_ns[waiting & (report.beams >= 0).any(axis=-1)] = now_ns
-        super().decide(report, sent_ns, context)
-
-    def use(self, beams: Ints, ordered_ns: int, from_ns: int) -> None:
-        """An order counts only if the controller had heard from the link since it connected."""
-        obeys = self.links.connected & (self.links.informed_ns <= ordered_ns)
-        super().use(np.where(obeys, beams, self.serving.now), ordered_ns, from_ns)
-
-    def present(self, edges_ns: Ints) -> Bools:
-        self._state = self.links.timeline.take(edges_ns[:-1])
-        return self._state != LinkState.VACANT
-
-    def account(self, start: int, stop: int) -> CellActivity:
-        played = super().account(start, stop)
-        counts: dict[str, Any] = played.counts | self.ledger.take(
-            self.clock.edges_ns[start : stop + 1]
+    def _start_csi_rounds(self, frame: Frame, reporter: Reporter) -> None:
+        probing = self.plan.probing
+        feedback = Feedback(
+            probing=probing, links=self.links, serving=self.loop.serving, receiver=self.receiver
         )
-        counts["symbols_report"] += self.probing.report_symbols * counts["ssb_reports"]
-        return replace(played, counts=counts, state=self._state)
+        rounds = CsiRounds(
+            probing=probing,
+            clock=self.clock,
+            frame=frame,
+            links=self.links,
+            guard=self.guard,
+            positioning=self.positioning,
+            receiver=self.receiver,
+            reporter=reporter,
+            feedback=feedback if probing.has_feedback else None,
+            loop=self.loop,
+            logs=self.logs,
+            streams=self.streams.child("rationing"),
+        )
+        self.clock.every(self._round_period_s, Phase.PROBE, rounds.start_round)
 
+    def _start_sweep(self, frame: Frame, reporter: Reporter, access: RandomAccess | None) -> None:
+        sweep = SsbSweep(
+            plan=self.plan,
+            clock=self.clock,
+            frame=frame,
+            links=self.links,
+            guard=self.guard,
+            positioning=self.positioning,
+            receiver=self.receiver,
+            reporter=reporter,
+            access=access,
+            loop=self.loop,
+            counters=self.counters,
+            log=self.logs.get("sweeps"),
+        )
+        self.clock.every(self.plan.probing.ssb_period_ms / 1e3, Phase.SWEEP, sweep.start_burst)
 
-@kernel
-def _at(level_db: Floats, sample: int, beams: Ints) -> Floats:
-    found_db = np.empty(beams.shape)
-    for episode, user in np.ndindex(beams.shape):
-        found_db[episode, user] = level_db[episode, user, sample, beams[episode, user]]
-    return found_db
+    def _start_failure_detection(self, access: RandomAccess) -> None:
+        detection = FailureDetection(
+            plan=self.plan,
+            clock=self.clock,
+            links=self.links,
+            serving=self.loop.serving,
+            receiver=self.receiver,
+            access=access,
+        )
+        self.clock.every(detection.period_ns / 1e9, Phase.MONITOR, detection.check)
+
+    def _start_arrivals(self, access: RandomAccess | None) -> None:
+        arrivals = Arrivals(
+            probing=self.plan.probing,
+            clock=self.clock,
+            links=self.links,
+            guard=self.guard,
+            access=access,
+            streams=self.streams.child("arrivals"),
+        )
+        arrivals.vacate_at_start()
+        self.clock.every(FRAME_S, Phase.ARRIVAL, arrivals.next_frame)
+
+    def _link_states(self, edges_ns: Ints) -> Ints:
+        return self.links.timeline.take(edges_ns[:-1])
+
+    def _procedure_counts(self, edges_ns: Ints) -> dict[str, Ints]:
+        return self.counters.take(edges_ns)

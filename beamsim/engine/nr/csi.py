@@ -1,103 +1,101 @@
 """Rounds of CSI-RS probes, chosen by the controller and paid for per user."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
-from beamsim.arrays import Bools, Floats, Ints
+from beamsim.arrays import Ints
 from beamsim.controllers.interface import Context, Report
-from beamsim.engine.activity import ProbeLog
-from beamsim.engine.clock import Phase, Process
+from beamsim.engine.activity import Entries, ProbeLog
+from beamsim.engine.clock import Clock, Phase, Process
+from beamsim.engine.control_loop import ControlLoop
+from beamsim.engine.controller_guard import ControllerGuard
+from beamsim.engine.measurement import Signal
+from beamsim.engine.nr.feedback import Feedback, without_repeats
 from beamsim.engine.nr.frame import Frame
+from beamsim.engine.nr.links import Links
+from beamsim.engine.nr.receiver import Receiver
+from beamsim.engine.nr.reports import Reporter
+from beamsim.engine.nr.settings import NrProbing
+from beamsim.engine.positioning import Positioning
+from beamsim.streams import Streams
 
-if TYPE_CHECKING:
-    from beamsim.engine.nr.cell import NrCell
 
-
+@dataclass(kw_only=True)
 class CsiRounds:
     """Probes are sent, and charged, for every user present; only connected ones report back."""
 
-    def __init__(self, cell: "NrCell") -> None:
-        self.cell, self.probing, self.lots = cell, cell.probing, cell.streams.child("rationing")
-        self.frame = Frame(cell.probing, cell.plan)
-        self.failed_beam = np.full(cell.guard.links, -1)  # that the controller is yet to hear of
-        probing = cell.probing
-        self.feeds_back = probing.data_feedback or probing.initial_access or probing.beam_failure
-        if self.feeds_back:
-            cell.diaries.setdefault("feedback", ProbeLog((*cell.guard.links, 2)))
+    probing: NrProbing
+    clock: Clock
+    frame: Frame
+    links: Links
+    guard: ControllerGuard
+    positioning: Positioning
+    receiver: Receiver
+    reporter: Reporter
+    feedback: Feedback | None
+    loop: ControlLoop
+    logs: dict[str, ProbeLog]  # it writes "probes" and "feedback"
+    streams: Streams  # order the users where `cell_beams` rations their probes
 
-    def round(self) -> None:
+    def start_round(self) -> None:
         """Ask the controller for its probes, and start to send them."""
-        cell = self.cell
-        if not (self.probing.beams or self.feeds_back):
-            return
-        context = cell.locator.context(cell.clock)
-        beams = np.full((*cell.guard.links, cell.plan.budget), -1)
+        context = self.positioning.context()
         if self.probing.beams:
-            beams = np.where(cell.links.present[..., None], cell.guard.probe(context), -1)
+            beams = np.where(self.links.present[..., None], self.guard.probe(context), -1)
+        else:
+            beams = np.full((*self.links.shape, self.guard.budget), -1)
         if self.probing.cell_beams:
             beams = self._rationed(beams, self.probing.cell_beams)
-        cell.serve_probed(beams)
-        cell.clock.env.process(self._send(context, beams))
+        self.loop.serve_probed(beams)
+        self.clock.env.process(self._send(context, beams))
 
     def _rationed(self, beams: Ints, most: int) -> Ints:
         """Every user's first choice, then every second, with the users in random order.
 
         A fixed rotation could fall in step with a controller's own, and deny the same beams always.
         """
-        order = self.lots.uniform_at(np.array([self.cell.clock.now_ns]), 1)[..., 0].argsort(axis=1)
-        queue = np.take_along_axis(beams, order, axis=1).swapaxes(1, 2)
-        place = (queue >= 0).reshape(len(beams), -1).cumsum(axis=1).reshape(queue.shape)
+        draws = self.streams.uniform_at(np.array([self.clock.now_ns]), 1)[..., 0]
+        order = draws.argsort(axis=1)
+        queue = np.take_along_axis(beams, order, axis=1).swapaxes(1, 2)  # [episode, choice, user]
+        queue = np.where(_place_in_cell(queue) < most, queue, -1)
         granted = np.empty_like(beams)
-        np.put_along_axis(granted, order, np.where(place <= most, queue, -1).swapaxes(1, 2), axis=1)
+        np.put_along_axis(granted, order, queue.swapaxes(1, 2), axis=1)
         return granted
 
+    def _schedule(self, beams: Ints) -> tuple[Ints | int, int]:
+        """When each probe of a round that starts now is sent, and when its last report ends."""
+        now_ns = self.clock.now_ns
+        if not self.probing.free_slots:
+            return now_ns, now_ns
+        pass_start_ns = self.clock.start_ns
+        slots_ns, done_ns = self.frame.reserve(now_ns - pass_start_ns)
+        slot = _place_in_cell(beams).clip(0, len(slots_ns) - 1)
+        return pass_start_ns + slots_ns[slot], pass_start_ns + done_ns
+
     def _send(self, context: Context, beams: Ints) -> Process:
-        cell, clock, start_ns = self.cell, self.cell.clock, self.cell.clock.now_ns
-        sent_ns: Ints | int = start_ns
-        done_ns = start_ns
-        if self.probing.free_slots:
-            times_ns, done_ns = self.frame.reserve(start_ns - clock.start_ns)
-            turn = (beams >= 0).reshape(len(beams), -1).cumsum(axis=1).reshape(beams.shape) - 1
-            sent_ns = clock.start_ns + times_ns[turn.clip(0, len(times_ns) - 1)]
-            done_ns += clock.start_ns
-        extra = self._feedback(start_ns) if self.feeds_back else None
-        elements = self.probing.csi_elements
-        level_db, unheard = yield from cell.measure(beams, sent_ns, start_ns, elements, Phase.PROBE)
+        clock = self.clock
+        start_ns = clock.now_ns
+        sent_ns, done_ns = self._schedule(beams)
+        due_ns = done_ns + self.loop.report_delay_ns
+        free = self.feedback.collect(start_ns) if self.feedback else None
+        level_db, unheard = yield from self.receiver.measure_as_sent(beams, Signal.PROBE, sent_ns)
         if done_ns > start_ns:
             yield clock.at(done_ns, Phase.REPORT)
-        arrives = cell.reaches(start_ns) & ~cell.reporter.lost(start_ns)
-        level_db, weaker, _ = cell.reporter.form(level_db, unheard, arrives)
-        when = (clock.now_ns, start_ns, done_ns + cell.report_delay_ns)
-        cell.diaries["probes"].add(*when, beams, level_db, weaker)
-        entries = [np.where(np.isnan(level_db), -1, beams), level_db, weaker]
-        if extra:
-            known = (extra[0][..., None] == entries[0][..., None, :]).any(axis=-1)
-            known |= np.isnan(extra[1])
-            extra = (
-                np.where(known, -1, extra[0]),
-                np.where(known, np.nan, extra[1]),
-                extra[2] & ~known,
-            )
-            cell.diaries["feedback"].add(*when, *extra)
-            entries = [np.concatenate(pair, axis=-1) for pair in zip(entries, extra, strict=True)]
-        report = Report(context, context.time_s, entries[0], entries[1], entries[2].copy())
-        cell.carry(report, start_ns, when[2])
 
-    def _feedback(self, now_ns: int) -> tuple[Ints, Floats, Bools]:
-        """Two entries that cost nothing: the beam in use, and a beam that has failed.
+        level_db, weaker, _ = self.reporter.form(level_db, unheard, Signal.PROBE, start_ns)
+        self.logs["probes"].add(clock.now_ns, start_ns, due_ns, Entries(beams, level_db, weaker))
+        reported = np.where(np.isnan(level_db), -1, beams)
+        if free:
+            free = without_repeats(free, reported)
+            self.logs["feedback"].add(clock.now_ns, start_ns, due_ns, free)
+            reported = np.concatenate([reported, free.beams], axis=-1)
+            level_db = np.concatenate([level_db, free.level_db], axis=-1)
+            weaker = np.concatenate([weaker, np.asarray(free.weaker)], axis=-1)
+        report = Report(context, context.time_s, reported, level_db, weaker.copy())
+        self.loop.send_report(report, start_ns, due_ns)
 
-        The base station learns the first from data traffic, if asked to, and always from the
-        random access that has just connected a link. A recovery also tells it the second.
-        """
-        cell, links, serving = self.cell, self.cell.links, self.cell.serving.now
-        wanted = links.connected & ((links.informed_ns > now_ns) | self.probing.data_feedback)
-        failed = np.where(links.connected & (self.failed_beam != serving), self.failed_beam, -1)
-        self.failed_beam[links.connected | ~links.present] = -1
-        beams = np.stack([np.where(wanted, serving, -1), np.full_like(serving, -1)], axis=-1)
-        elements = self.probing.csi_elements if self.probing.estimation_error else 0
-        level_db, unheard = cell.measurement.read(cell.clock, beams, now_ns + 2, elements)
-        weaker = np.zeros(beams.shape, dtype=bool) if unheard is None else unheard
-        beams[..., 1], weaker[..., 1] = failed, failed >= 0
-        level_db[..., 1] = np.where(failed >= 0, self.probing.failure_db, np.nan)
-        return beams, level_db, weaker
+
+def _place_in_cell(beams: Ints) -> Ints:
+    """Numbers the probes of each episode from 0, in the array's order, skipping unspent ones."""
+    return (beams >= 0).reshape(len(beams), -1).cumsum(axis=1).reshape(beams.shape) - 1

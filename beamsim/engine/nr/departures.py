@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from beamsim.engine.nr.failure import LEAST_CHECK_MS
+from beamsim.engine.nr.plan import NrPlan
 from beamsim.engine.nr.settings import NrProbing
-from beamsim.engine.plan import Plan
 
 MOST_PROBES = 64  # in a resource set (TS 38.214, 5.2.1.4.3)
 MOST_REPORTED = 4
-LEAST_CHECK_MS = 2  # TS 38.213, 6
 
 # FR1, FR2-1 and FR2-2: the carriers in GHz, and the subcarrier spacings of their data in kHz.
 _RANGES = ((0.41, 7.125, (15, 30, 60)), (24.25, 52.6, (60, 120)), (52.6, 71.0, (120, 480, 960)))
@@ -19,10 +19,13 @@ _FAILURE_CHOICES = {  # TS 38.331
 }
 
 
-def departures(probing: NrProbing, plan: Plan) -> list[str]:
+def departures(plan: NrPlan) -> list[str]:
     """Each setting in use that the standard does not allow, in words."""
-    found = [*_of_carrier(probing, plan.info.carrier_ghz), *_of_reports(probing, plan)]
-    return [*found, *_of_failure(probing)] if probing.beam_failure else found
+    found = list(_of_carrier(plan.probing, plan.info.carrier_ghz))
+    found += _of_reports(plan)
+    if plan.probing.beam_failure:
+        found += _of_failure(plan.probing)
+    return found
 
 
 def _listed(choices: tuple[int, ...]) -> str:
@@ -32,7 +35,7 @@ def _listed(choices: tuple[int, ...]) -> str:
 def _of_carrier(probing: NrProbing, carrier_ghz: float | None) -> Iterator[str]:
     spacing = f"subcarrier_khz = {probing.subcarrier_khz}"
     if carrier_ghz is None:
-        if not any(probing.subcarrier_khz in allowed for *_, allowed in _RANGES):
+        if not any(probing.subcarrier_khz in allowed for _, _, allowed in _RANGES):
             yield f"{spacing} (NR sends no data at it)"
         return
     allowed = next((khz for low, high, khz in _RANGES if low <= carrier_ghz <= high), None)
@@ -44,7 +47,8 @@ def _of_carrier(probing: NrProbing, carrier_ghz: float | None) -> Iterator[str]:
         yield f"{probing.ssb_beams} SSBs at {carrier_ghz:g} GHz and 15 kHz (NR has up to 4)"
 
 
-def _of_reports(probing: NrProbing, plan: Plan) -> Iterator[str]:
+def _of_reports(plan: NrPlan) -> Iterator[str]:
+    probing = plan.probing
     probes = min(plan.budget, probing.beams)
     if probes > MOST_PROBES:
         yield f"{probes} probes a round (NR has up to {MOST_PROBES} in a set)"

@@ -1,4 +1,4 @@
-"""The state of every link."""
+"""The state of every link: connected, down or vacant."""
 
 import numpy as np
 
@@ -7,47 +7,59 @@ from beamsim.engine.activity import Counters, LinkState
 from beamsim.engine.clock import Clock
 from beamsim.engine.timeline import Timeline
 
-COUNTS = ("accesses", "access_ns", "failures", "recovery_ns", "link_failures")
-_COUNTED = {
+LINK_COUNTS = ("accesses", "access_ns", "failures", "recovery_ns", "link_failures")
+_COUNT_ON_ENTRY = {
     LinkState.ACCESS: "accesses",
     LinkState.RECOVERY: "failures",
     LinkState.LOST: "link_failures",
 }
+_NOT_YET_NS = np.iinfo(np.int64).max
 
 
 class Links:
-    """Arrays over `[episode, user]`. Changes of state, and time spent down, go in the ledger."""
+    """Arrays over `[episode, user]`. Changes of state, and time spent down, are counted."""
 
-    def __init__(self, clock: Clock, ledger: Counters, shape: tuple[int, int]) -> None:
-        self.clock, self.ledger = clock, ledger
+    def __init__(self, clock: Clock, counters: Counters, shape: tuple[int, int]) -> None:
+        self.clock = clock
+        self.counters = counters
+        self.shape = shape
         self.timeline = Timeline(clock.now_ns, np.full(shape, LinkState.CONNECTED))
-        self.connected, self.present = np.ones(shape, dtype=bool), np.ones(shape, dtype=bool)
+        self.connected = np.ones(shape, dtype=bool)
+        self.present = np.ones(shape, dtype=bool)  # has a user
         self.since_ns = np.full(shape, clock.now_ns)  # when it entered its state
-        self.informed_ns = self.since_ns.copy()  # since when the controller has heard of that
-        self._accrued_ns = self.since_ns.copy()
+        self.informed_ns = self.since_ns.copy()  # when the controller first heard from it since
+        self.failed_beam = np.full(shape, -1)  # that the controller is yet to hear of
+        self._counted_to_ns = self.since_ns.copy()
 
     @property
     def state(self) -> Ints:
         """Each link's `LinkState`."""
         return self.timeline.now
 
+    @property
+    def down(self) -> Bools:
+        """The links that have a user, but no connection."""
+        return self.present & ~self.connected
+
     def enter(self, mask: Bools, state: LinkState) -> None:
         """Move some links to a state."""
         now_ns = self.clock.now_ns
-        if (mask & self.present & ~self.connected).any():
-            self.accrue(mask)
-        self._accrued_ns[mask] = now_ns
+        if (mask & self.down).any():
+            self.count_time_down(mask)
+        self._counted_to_ns[mask] = now_ns
         self.timeline.set(now_ns, np.where(mask, state, self.state))
         self.connected = self.state == LinkState.CONNECTED
         self.present = self.state != LinkState.VACANT
-        self.since_ns[mask], self.informed_ns[mask] = now_ns, np.iinfo(np.int64).max
-        if state in _COUNTED:
-            self.ledger.add(_COUNTED[state], now_ns, mask.sum(axis=1))
+        self.since_ns[mask] = now_ns
+        self.informed_ns[mask] = _NOT_YET_NS
+        if state in _COUNT_ON_ENTRY:
+            self.counters.add(_COUNT_ON_ENTRY[state], now_ns, mask.sum(axis=1))
 
-    def accrue(self, mask: Bools) -> None:
-        """Count the time that these links have been down, so that one never back still counts."""
-        now_ns, state = self.clock.now_ns, self.state
-        down_ns = np.where(mask & self.present & ~self.connected, now_ns - self._accrued_ns, 0)
-        self.ledger.add("access_ns", now_ns, (down_ns * (state == LinkState.ACCESS)).sum(axis=1))
-        self.ledger.add("recovery_ns", now_ns, (down_ns * (state != LinkState.ACCESS)).sum(axis=1))
-        self._accrued_ns[mask] = now_ns
+    def count_time_down(self, mask: Bools) -> None:
+        """Count these links' time down so far, so that one that never returns still counts."""
+        now_ns = self.clock.now_ns
+        down_ns = np.where(mask & self.down, now_ns - self._counted_to_ns, 0)
+        is_new_user = self.state == LinkState.ACCESS
+        self.counters.add("access_ns", now_ns, (down_ns * is_new_user).sum(axis=1))
+        self.counters.add("recovery_ns", now_ns, (down_ns * ~is_new_user).sum(axis=1))
+        self._counted_to_ns[mask] = now_ns

@@ -1,42 +1,62 @@
 """L1-RSRP reports: the best few beams, quantised, and sometimes lost."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.engine.measurement import Signal
+from beamsim.engine.nr.links import Links
+from beamsim.engine.nr.receiver import Receiver
 from beamsim.engine.nr.settings import NrProbing
+from beamsim.engine.timeline import Timeline
 from beamsim.streams import Streams
 
+_LAST_DIFFERENTIAL_CODE = 15  # of 4 bits; it means "30 dB or more below the strongest"
 
+
+def detection_floor_db(probing: NrProbing) -> float:
+    """The least level at which a user detects a beam."""
+    return probing.detection_db if probing.detection_floor else -np.inf
+
+
+def beams_named(probing: NrProbing, measured: int) -> int:
+    """The most beams that a report on this many can name."""
+    return measured if probing.report_beams == "all" else min(probing.report_beams, measured)
+
+
+@dataclass(kw_only=True)
 class Reporter:
     """Turns what users measured into what the base station is told."""
 
-    def __init__(self, probing: NrProbing, streams: Streams) -> None:
-        self.probing, self.streams = probing, streams
-        self.floor_db = probing.detection_db if probing.detection_floor else -np.inf
+    probing: NrProbing
+    links: Links
+    serving: Timeline
+    receiver: Receiver
+    streams: Streams  # decide which reports are lost
 
-    def most(self, measured: int) -> int:
-        """The beams that a report on this many can name."""
-        return (
-            measured
-            if self.probing.report_beams == "all"
-            else min(self.probing.report_beams, measured)
-        )
-
-    def lost(self, key_ns: int) -> Bools:
-        """Which links' reports on the signals of this time are lost by chance."""
-        return self.streams.uniform_at(np.array([key_ns]), 1)[..., 0, 0] < self.probing.report_loss
-
-    def form(self, level_db: Floats, unheard: Bools, arrives: Bools) -> tuple[Floats, Bools, Ints]:
+    def form(
+        self, level_db: Floats, unheard: Bools, signal: Signal, sent_ns: int
+    ) -> tuple[Floats, Bools, Ints]:
         """The levels as reported, which of them are only bounds, and the entries named, best first.
 
         A beam that is not named is weaker than the last one named or, if the report had room for
         it, than the detection floor. Where the report does not arrive, every level is NaN.
         """
-        noise_dbm = self.probing.noise_per_element_dbm if self.probing.quantise else np.nan
-        most = self.most(level_db.shape[-1])
-        return _form(level_db, unheard, arrives, most, self.floor_db, noise_dbm)
+        probing = self.probing
+        arrives = self._arrives(signal, sent_ns)
+        most = beams_named(probing, level_db.shape[-1])
+        noise_dbm = probing.noise_per_element_dbm if probing.quantise else np.nan
+        return _form(level_db, unheard, arrives, most, detection_floor_db(probing), noise_dbm)
+
+    def _arrives(self, signal: Signal, sent_ns: int) -> Bools:
+        """The links whose report on the signals of that time gets through, if it is sent now."""
+        arrives = self.links.connected & (self.links.since_ns <= sent_ns)
+        if self.probing.beam_failure:
+            arrives &= self.receiver.carries_control(self.serving.now)
+        draws = self.streams.uniform_at(np.array([sent_ns + signal]), 1)[..., 0, 0]
+        return arrives & (draws >= self.probing.report_loss)
 
 
 @kernel
@@ -49,35 +69,49 @@ def _strongest_dbm(rsrp_dbm: float) -> float:
 def _form(
     level_db: Floats, unheard: Bools, arrives: Bools, most: int, floor_db: float, noise_dbm: float
 ) -> tuple[Floats, Bools, Ints]:
-    told_db, weaker = np.full(level_db.shape, np.nan), np.zeros(level_db.shape, dtype=np.bool_)
+    """See `Reporter.form`. A `noise_dbm` of NaN leaves the levels unquantised."""
+    reported_db = np.full(level_db.shape, np.nan)
+    weaker = np.zeros(level_db.shape, dtype=np.bool_)
     named = np.full((level_db.shape[0], level_db.shape[1], most), -1)
-    for at in np.ndindex(arrives.shape):
-        if not arrives[at]:
+    for episode, user in np.ndindex(arrives.shape):
+        if not arrives[episode, user]:
             continue
-        level, told, weak, best, held = level_db[at], told_db[at], weaker[at], named[at], 0
-        bar = floor_db
-        for entry in range(len(level)):
-            if level[entry] >= bar and not unheard[at[0], at[1], entry]:
-                place = min(held, most - 1)
-                while place and level[entry] > level[best[place - 1]]:
+        measured = level_db[episode, user]
+        reported = reported_db[episode, user]
+        is_bound = weaker[episode, user]
+        best = named[episode, user]
+
+        # Pick the `most` strongest entries above the floor, by insertion sort.
+        count = 0
+        least_db = floor_db
+        for entry in range(len(measured)):
+            if measured[entry] >= least_db and not unheard[episode, user, entry]:
+                place = min(count, most - 1)
+                while place and measured[entry] > measured[best[place - 1]]:
                     best[place] = best[place - 1]
                     place -= 1
-                best[place], held = entry, min(held + 1, most)
-                bar = level[best[-1]] if held == most else bar
+                best[place] = entry
+                count = min(count + 1, most)
+                least_db = measured[best[-1]] if count == most else least_db
+
+        # Report those. All but the strongest take 4 bits, in steps of 2 dB below it.
         bound_db = floor_db
-        for place in range(held):
+        for place in range(count):
             entry = best[place]
-            told[entry] = level[entry]
+            reported[entry] = measured[entry]
             if not math.isnan(noise_dbm):
-                # The others take 4 bits, in steps of 2 dB below the strongest; the last is open.
-                code = min(math.floor((level[best[0]] - level[entry]) / 2), 15)
-                below_db = 0 if place == 0 else min(2 * code + 1, 30)
-                told[entry] = _strongest_dbm(level[best[0]] + noise_dbm) - noise_dbm - below_db
-                weak[entry] = code == 15
-            bound_db = told[entry] if held == most else bound_db
-        for entry in range(len(level)):  # written without branches, since most entries are bounds
-            sent = unheard[at[0], at[1], entry] | (not math.isnan(level[entry]))
-            value = bound_db if bound_db > -np.inf else level[entry]
-            bounded = math.isnan(told[entry]) & sent & (not math.isnan(value))
-            told[entry], weak[entry] = value if bounded else told[entry], weak[entry] | bounded
-    return told_db, weaker, named
+                top_db = measured[best[0]]
+                code = min(math.floor((top_db - measured[entry]) / 2), _LAST_DIFFERENTIAL_CODE)
+                below_db = 0 if place == 0 else min(2 * code + 1, 2 * _LAST_DIFFERENTIAL_CODE)
+                reported[entry] = _strongest_dbm(top_db + noise_dbm) - noise_dbm - below_db
+                is_bound[entry] = code == _LAST_DIFFERENTIAL_CODE
+            bound_db = reported[entry] if count == most else bound_db
+
+        # Give the others their bound. Most entries are such, so this has no branches.
+        for entry in range(len(measured)):
+            sent = unheard[episode, user, entry] | (not math.isnan(measured[entry]))
+            value_db = bound_db if bound_db > -np.inf else measured[entry]
+            bounded = math.isnan(reported[entry]) & sent & (not math.isnan(value_db))
+            reported[entry] = value_db if bounded else reported[entry]
+            is_bound[entry] |= bounded
+    return reported_db, weaker, named

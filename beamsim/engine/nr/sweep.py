@@ -1,70 +1,90 @@
 """SSB bursts, paid for once and heard by every user."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from beamsim.arrays import Ints
 from beamsim.controllers.interface import Context, Report
-from beamsim.engine.activity import ProbeLog
-from beamsim.engine.clock import Phase, Process
-from beamsim.engine.nr.frame import SSB_SYMBOLS
+from beamsim.engine.activity import Counters, Entries, ProbeLog
+from beamsim.engine.clock import Clock, Phase, Process
+from beamsim.engine.control_loop import ControlLoop
+from beamsim.engine.controller_guard import ControllerGuard
+from beamsim.engine.measurement import Signal
+from beamsim.engine.nr.access import RandomAccess
+from beamsim.engine.nr.frame import Frame
+from beamsim.engine.nr.links import Links
+from beamsim.engine.nr.plan import NrPlan
+from beamsim.engine.nr.receiver import Receiver
+from beamsim.engine.nr.reports import Reporter
+from beamsim.engine.nr.ssb import SSB_SYMBOLS
+from beamsim.engine.positioning import Positioning
 
-if TYPE_CHECKING:
-    from beamsim.engine.nr.cell import NrCell
+SWEEP_COUNTS = ("symbols_ssb", "symbols_report", "ssb_reports", "ssb_measured")
 
 
+@dataclass(kw_only=True)
 class SsbSweep:
     """With beam pairs a user turns to its next receive beam for each burst."""
 
-    def __init__(self, cell: "NrCell") -> None:
-        self.cell, self.probing, self.number = cell, cell.probing, 0
-        self.pairs = cell.probing.sweep(cell.plan.info)  # [ssb, receive beam]
-        self.reported = cell.plan.swept is not None
-        if self.reported:
-            heard = len(self.pairs) if self.probing.receive_sweep else self.pairs.size
-            cell.diaries.setdefault(
-                "sweeps", ProbeLog((*cell.guard.links, cell.reporter.most(heard)))
-            )
-        cell.clock.every(self.probing.ssb_period_ms / 1e3, Phase.SWEEP, self._burst)
+    plan: NrPlan
+    clock: Clock
+    frame: Frame
+    links: Links
+    guard: ControllerGuard
+    positioning: Positioning
+    receiver: Receiver
+    reporter: Reporter
+    access: RandomAccess | None
+    loop: ControlLoop
+    counters: Counters
+    log: ProbeLog | None  # None where users do not report on the bursts
+    bursts_sent: int = 0
 
-    def _burst(self) -> None:
-        cell, clock = self.cell, self.cell.clock
-        cell.ledger.add("symbols_ssb", clock.now_ns, SSB_SYMBOLS * len(self.pairs))
-        context, turn = cell.locator.context(clock), self.number % self.pairs.shape[1]
-        self.number += 1
-        heard = self.pairs[:, turn : turn + 1] if self.probing.receive_sweep else self.pairs
-        slot = cell.guard.sweep_slots(context, heard[:, 0]).repeat(heard.shape[1], axis=1)
-        clock.env.process(self._send(context, heard.ravel(), slot[:, None]))
+    def start_burst(self) -> None:
+        """Pay for a burst, let the controller order it, and start to send it."""
+        pairs = self.plan.ssb_pairs
+        self.counters.add("symbols_ssb", self.clock.now_ns, SSB_SYMBOLS * len(pairs))
+        if self.plan.probing.receive_sweep:
+            receive_beam = self.bursts_sent % pairs.shape[1]
+            pairs = pairs[:, receive_beam : receive_beam + 1]
+        self.bursts_sent += 1
+        context = self.positioning.context()
+        slot = self.guard.sweep_slots(context, pairs[:, 0]).repeat(pairs.shape[1], axis=1)
+        self.clock.env.process(self._send(context, pairs.ravel(), slot))
 
-    def _send(self, context: Context, heard: Ints, slot: Ints) -> Process:
-        """`slot[episode, 1, entry]` is each heard beam's place in the burst."""
-        cell, clock, frame = self.cell, self.cell.clock, self.cell.csi.frame
-        start_ns, present, timed = clock.now_ns, cell.links.present, self.probing.free_slots
-        listening = present if self.reported else present & ~cell.links.connected
-        beams = np.where(listening[..., None], heard, -1)
-        sent_ns = start_ns + frame.ssb_ns[slot] if timed else start_ns
-        # The error is keyed one nanosecond on, or a probe at this instant would share it.
-        level_db, unheard = yield from cell.measure(
-            beams, sent_ns, start_ns + 1, self.probing.ssb_elements, Phase.SWEEP
-        )
-        done_ns = start_ns + frame.sweep_done_ns * timed
-        if timed:
+    def _send(self, context: Context, swept: Ints, slot: Ints) -> Process:
+        """`slot[episode, entry]` is the place in the burst of the beam `swept[entry]`."""
+        clock = self.clock
+        probing = self.plan.probing
+        start_ns = clock.now_ns
+        listening = self.links.present if self.log else self.links.down
+        beams = np.where(listening[..., None], swept, -1)
+        sent_ns: Ints | int = start_ns
+        done_ns = start_ns
+        if probing.free_slots:
+            sent_ns = start_ns + self.frame.ssb_ns[slot[:, None]]
+            done_ns = start_ns + self.frame.sweep_done_ns
+        level_db, unheard = yield from self.receiver.measure_as_sent(beams, Signal.SSB, sent_ns)
+        if probing.free_slots:
             yield clock.at(done_ns, Phase.REPORT)
-        if cell.access:
-            cell.access.hear(start_ns, heard, slot, np.where(unheard, np.nan, level_db))
-        if not self.reported:
+        if self.access:
+            self.access.hear_burst(start_ns, swept, slot, np.where(unheard, np.nan, level_db))
+        if not self.log:
             return
-        cell.ledger.add("ssb_reports", clock.now_ns, present.sum(axis=1))
-        cell.ledger.add("ssb_measured", clock.now_ns, present.sum(axis=1) * len(heard))
-        arrives = cell.reaches(start_ns) & ~cell.reporter.lost(start_ns + 1)
-        level_db, weaker, named = cell.reporter.form(level_db, unheard, arrives)
-        due_ns, unnamed = done_ns + cell.report_delay_ns, named < 0
-        cell.diaries["sweeps"].add(
-            *(clock.now_ns, start_ns, due_ns),
-            np.where(unnamed, -1, heard[named]),
-            np.where(unnamed, np.nan, np.take_along_axis(level_db, named, axis=-1)),
+
+        reports = listening.sum(axis=1)
+        self.counters.add("ssb_reports", clock.now_ns, reports)
+        self.counters.add("symbols_report", clock.now_ns, reports * probing.report_symbols)
+        self.counters.add("ssb_measured", clock.now_ns, reports * len(swept))
+        level_db, weaker, named = self.reporter.form(level_db, unheard, Signal.SSB, start_ns)
+        due_ns = done_ns + self.loop.report_delay_ns
+        logged = Entries(
+            np.where(named < 0, -1, swept[named]),
+            np.where(named < 0, np.nan, np.take_along_axis(level_db, named, axis=-1)),
             np.take_along_axis(weaker, named, axis=-1),
         )
-        beams = np.where(np.isnan(level_db), -1, beams)
-        cell.carry(Report(context, context.time_s, beams, level_db, weaker), start_ns, due_ns)
+        self.log.add(clock.now_ns, start_ns, due_ns, logged)
+        reported = np.where(np.isnan(level_db), -1, beams)
+        report = Report(context, context.time_s, reported, level_db, weaker)
+        self.loop.send_report(report, start_ns, due_ns)

@@ -1,0 +1,50 @@
+"""The probing procedures, and the plan and cell that go with each."""
+
+from typing import Any
+
+from pydantic import model_validator
+
+from beamsim.controllers.interface import ControllerSettings
+from beamsim.engine.cell import Cell
+from beamsim.engine.nr.cell import NrCell
+from beamsim.engine.nr.plan import NrPlan
+from beamsim.engine.nr.settings import NrProbing
+from beamsim.engine.plan import Plan
+from beamsim.engine.settings import Probing
+from beamsim.errors import InputError
+from beamsim.settings import Registry, normalised
+from beamsim.source import Block, SourceInfo
+
+
+class SimpleProbing(Probing):
+    """Probing slots: every user probes, reports and switches once a period."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _nr_keys_need_nr(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            for key in map(normalised, data):
+                if key not in cls.model_fields and key in NrProbing.model_fields:
+                    raise InputError(f"'{key}' needs procedure = 'nr'")
+        return data
+
+
+PROCEDURES: Registry[Probing] = Registry(
+    "procedure", {"simple": SimpleProbing, "nr": NrProbing}, tag="procedure", default="simple"
+)
+
+
+def make_plan(
+    label: str, controller: ControllerSettings, probing: Probing, info: SourceInfo, seed: int
+) -> Plan:
+    """The plan for one controller on a source. It refuses probing that cannot fit the air time."""
+    if isinstance(probing, NrProbing):
+        return NrPlan(label, controller, probing, info, seed)
+    return Plan(label, controller, probing, info, seed)
+
+
+def make_cell(plan: Plan, episodes: range, first: Block) -> Cell:
+    """The cell that plays a plan in these episodes, whose `first` Block sets the time origin."""
+    if isinstance(plan, NrPlan):
+        return NrCell(plan, episodes, first)
+    return Cell(plan, episodes, first)

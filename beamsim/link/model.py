@@ -1,0 +1,40 @@
+"""What a link model is given, and what it gives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from beamsim.arrays import Floats
+from beamsim.engine.activity import CellActivity
+from beamsim.engine.plan import Plan
+from beamsim.settings import Settings
+from beamsim.source import Block
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """What each link carried. Every array is `[episode, user, time]`."""
+
+    sinr_db: Floats  # −inf where the link is down or vacant, or its beam was not heard
+    rate_bps_hz: Floats  # if it had all of the air time; 0 where the SINR is −inf
+    share: Floats  # of the air time that beam management leaves for data
+
+
+class LinkModel(Protocol):
+    """Serves one controller in one batch of episodes. It is built anew for each pass."""
+
+    def deliver(self, block: Block, activity: CellActivity) -> Delivered:
+        """What the links carried in the next samples, which both arguments span.
+
+        No value may depend on how time is cut into Blocks, or on the other episodes of the batch.
+        """
+        ...
+
+
+class LinkSettings(Settings):
+    """The `[link]` section. The docstring's first line is shown in the reference."""
+
+    kind: str
+
+    def build(self, plan: Plan, episodes: range) -> LinkModel:
+        """The model for these episodes of a plan."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Every metric, declared once. `base.py` says how, and `registry.py` lists them."""

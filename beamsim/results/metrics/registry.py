@@ -1,0 +1,63 @@
+"""The metrics, in the order of records and tables. To add one, declare it and list it here."""
+
+from beamsim.engine.plan import Plan
+from beamsim.results.metrics import accuracy, air_time, reliability, throughput
+from beamsim.results.metrics.base import Metric, PerSample
+from beamsim.settings import choose
+
+_LISTED: list[Metric] = [
+    accuracy.LOSS,
+    accuracy.LOSS_P95,
+    accuracy.LOSS_NEXT,
+    accuracy.SNR,
+    accuracy.SNR_P5,
+    accuracy.TOP_1,
+    accuracy.WITHIN_1_DB,
+    accuracy.TOP_1_OF_K,
+    accuracy.TOP_K_OF_1,
+    accuracy.BEST_PROBED,
+    reliability.OUTAGE,
+    reliability.OUTAGE_LENGTH,
+    air_time.OVERHEAD,
+    air_time.OVERHEAD_PROBE,
+    air_time.OVERHEAD_REPORT,
+    air_time.OVERHEAD_SWITCH,
+    air_time.OVERHEAD_SSB,
+    air_time.OVERHEAD_ACCESS,
+    air_time.OVERHEAD_REDUCTION,
+    throughput.RATE,
+    air_time.SWITCHES,
+    air_time.PROBES,
+    reliability.ACCESS_TIME,
+    reliability.BEAM_FAILURES,
+    reliability.RECOVERY_TIME,
+    reliability.LINK_FAILURES,
+    throughput.THROUGHPUT,
+    throughput.THROUGHPUT_P5,
+    throughput.FAIRNESS,
+    accuracy.DYNAMIC_REGRET,
+    accuracy.STATIC_REGRET,
+]
+METRICS = {metric.name: metric for metric in _LISTED}
+
+
+def metric_named(name: object) -> Metric:
+    """The metric that `name` spells, or an error that suggests the nearest."""
+    return METRICS[choose(name, METRICS, "metric")]
+
+
+def metrics_of(plan: Plan) -> list[Metric]:
+    """The metrics whose keys this plan's record has."""
+    return [metric for metric in METRICS.values() if metric.applies_to(plan)]
+
+
+def sums_needed(plan: Plan) -> dict[str, PerSample]:
+    """The sums that the scorer must keep for this plan's metrics."""
+    sums: dict[str, PerSample] = {}
+    for metric in METRICS.values():
+        if not metric.is_given_by(plan):
+            continue
+        for name, per_sample in metric.sums.items():
+            if sums.setdefault(name, per_sample) is not per_sample:
+                raise ValueError(f"{metric.name} declares the sum '{name}', as another metric does")
+    return sums

@@ -1,0 +1,60 @@
+"""The served beam against the best one, sample by sample."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.results.oracle import BestBeams
+from beamsim.source import Block
+
+
+class ServedBeams(NamedTuple):
+    """`[episode, user, time]`. Levels are NaN on a vacant link."""
+
+    snr_db: Floats  # with fading; `Block.unheard_db` for a beam that a trace did not hear
+    mean_db: Floats  # with fading averaged out; likewise
+    loss_db: Floats  # the best beam's mean less this one's
+    heard: Bools
+    stronger_beams: Ints  # the servable beams with a higher mean
+
+
+def served_beams(block: Block, best: BestBeams, served: Ints, servable: int) -> ServedBeams:
+    """How good the beams `served[episode, user, time]` were, among the first `servable`."""
+    unheard_db = block.unheard_db or 0.0
+    snr_db, mean_db, loss_db, heard, stronger_beams = _look_up(
+        served, block.snr_db, block.mean_snr_db, unheard_db, best.mean_db, servable
+    )
+    return ServedBeams(snr_db, mean_db, loss_db, heard, stronger_beams)
+
+
+@kernel
+def _look_up(
+    served: Ints,
+    all_snr_db: Floats,
+    all_mean_db: Floats,
+    unheard_db: float,
+    best_db: Floats,
+    servable: int,
+) -> tuple[Floats, Floats, Floats, Bools, Ints]:
+    snr_db = np.full(served.shape, np.nan)
+    mean_db = np.full(served.shape, np.nan)
+    loss_db = np.full(served.shape, np.nan)
+    heard = np.zeros(served.shape, np.bool_)
+    stronger_beams = np.zeros(served.shape, np.int16)
+    for episode, user, time in np.ndindex(served.shape):
+        at = (episode, user, time)
+        if served[at] < 0:
+            continue
+        snr = all_snr_db[episode, user, time, served[at]]
+        mean = all_mean_db[episode, user, time, served[at]]
+        heard[at] = not np.isnan(mean)
+        snr_db[at] = unheard_db if np.isnan(snr) else snr
+        mean_db[at] = mean if heard[at] else unheard_db
+        loss_db[at] = max(best_db[at] - mean_db[at], 0.0)
+        if loss_db[at]:
+            stronger = 0
+            for beam in range(servable):
+                stronger += all_mean_db[episode, user, time, beam] > mean
+            stronger_beams[at] = stronger
+    return snr_db, mean_db, loss_db, heard, stronger_beams
