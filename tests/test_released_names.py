@@ -12,7 +12,7 @@ from beamsim.channel.blockage.registry import BLOCKAGES
 from beamsim.channel.registry import CHANNELS
 from beamsim.cli import app
 from beamsim.codebooks.registry import CODEBOOKS
-from beamsim.engine.settings import PROCEDURES
+from beamsim.engine.procedures import PROCEDURES
 from beamsim.guarantees import CASES
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
