@@ -1,7 +1,7 @@
 """How long the best beam stays best, judged from a controller's own reports."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Dwell:
     def __init__(self, setup: Setup, sweep_s: float | None = None) -> None:
         links = setup.shape[:2]
         self._pace = _Pace(
-            sweep_s=sweep_s or setup.sweep_s,
+            sweep_s=float(sweep_s or setup.sweep_s),
             first_search_s=setup.sweep_s,
             served_round_s=setup.period_s if setup.serves_probe else 0.0,
         )
@@ -66,7 +66,8 @@ class Dwell:
     def observe(self, report: Report) -> None:
         """Update `dwell_s`, `memory_s` and `half_life_s` in place."""
         time_s = report.measured_at_s
-        _observe(self._state, report.beams, report.level_db, report.weaker, time_s, self._pace)
+        state = tuple(self._state)  # numba takes plain tuples faster
+        _observe(state, report.beams, report.level_db, report.weaker, time_s, tuple(self._pace))
         np.multiply(self.memory_s, HALF_LIFE, out=self.half_life_s)
 
     def reset(self, mask: Bools) -> None:
@@ -81,12 +82,19 @@ class Dwell:
 
 @kernel
 def _observe(
-    state: _State, beams: Ints, level_db: Floats, weaker: Bools | None, time_s: float, pace: _Pace
+    state: tuple[Any, ...],
+    beams: Ints,
+    level_db: Floats,
+    weaker: Bools | None,
+    time_s: float,
+    pace: tuple[float, ...],
 ) -> None:
-    for at in np.ndindex(state.leader.shape):
-        link = state.links[at]
-        means = state.beams[at]
-        leader = state.leader[at]
+    memories_s, dwells_s, leaders, links, beam_means = state
+    sweep_s, first_search_s, round_s = pace
+    for at in np.ndindex(leaders.shape):
+        link = links[at]
+        means = beam_means[at]
+        leader = leaders[at]
         rival = -1
         for entry in range(beams.shape[2]):
             beam = beams[at[0], at[1], entry]
@@ -94,7 +102,7 @@ def _observe(
             if beam < 0 or (weaker is not None and weaker[at[0], at[1], entry] and beam != leader):
                 continue  # a bound can bring the leader down, but cannot raise a rival
             age_s = max(time_s - means[beam, _TIME_S], 0.0)
-            weight = 1 + means[beam, _WEIGHT] * math.exp(-2 * age_s / state.memory_s[at])
+            weight = 1 + means[beam, _WEIGHT] * math.exp(-2 * age_s / memories_s[at])
             means[beam, _MEAN_DB] += (level - means[beam, _MEAN_DB]) / weight
             means[beam, _WEIGHT] = weight
             means[beam, _TIME_S] = time_s
@@ -106,22 +114,22 @@ def _observe(
             elif rival < 0 or means[beam, _MEAN_DB] > means[rival, _MEAN_DB]:
                 rival = beam
         if rival >= 0 and leader < 0:
-            state.leader[at] = rival
+            leaders[at] = rival
             link["since_s"] = time_s
         if leader < 0:
             continue
-        elapsed_s = max(time_s - link["since_s"] - pace.first_search_s, 0.0)
+        elapsed_s = max(time_s - link["since_s"] - first_search_s, 0.0)
         if rival >= 0:
             variance = link["squares"] / max(link["steps"], 1.0) if elapsed_s else 0.0
             error = math.sqrt(variance * (1 / means[rival, _WEIGHT] + 1 / means[leader, _WEIGHT]))
             if means[rival, _MEAN_DB] - means[leader, _MEAN_DB] > _STANDARD_ERRORS * error + 1e-9:
-                state.leader[at] = rival
+                leaders[at] = rival
                 link["last_db"] = np.nan
                 link["changes"] += elapsed_s > 0
-        least_s = FEWEST_SWEEPS * pace.sweep_s
+        least_s = FEWEST_SWEEPS * sweep_s
         dwell_s = float((elapsed_s + 2 * least_s) / (link["changes"] + 1))
-        wanted_s = 0.6 * math.sqrt(pace.sweep_s * dwell_s)
-        if round_s := pace.served_round_s:
+        wanted_s = 0.6 * math.sqrt(sweep_s * dwell_s)
+        if round_s:
             wanted_s = 2 * math.sqrt(dwell_s * round_s * math.log1p(dwell_s / round_s))
-        state.dwell_s[at] = dwell_s
-        state.memory_s[at] = max(min(wanted_s, dwell_s / 2, MOST_SWEEPS * pace.sweep_s), least_s)
+        dwells_s[at] = dwell_s
+        memories_s[at] = max(min(wanted_s, dwell_s / 2, MOST_SWEEPS * sweep_s), least_s)
