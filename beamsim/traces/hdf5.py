@@ -24,7 +24,13 @@ def read_hdf5(path: Path) -> dict[str, Array | Stored]:
         chunks = item.chunks and item.chunks[order]
         units = text(item.attrs.get("units", item.attrs.get("unit", "")))
         arrays[name] = Stored(
-            path, name, item.shape[order], item.dtype, bool(matlab), chunks, units
+            path=path,
+            dataset=name,
+            shape=item.shape[order],
+            dtype=item.dtype,
+            transposed=bool(matlab),
+            chunks=chunks,
+            units=units,
         )
 
     with open_hdf5(path) as file:

@@ -81,10 +81,16 @@ def level_units(name: str) -> Units | None:
 def assign(names: Iterable[str], options: TraceOptions, what: str) -> dict[str, str]:
     """The name that fills each role: the user's choice (perhaps "none"), else the one so called."""
     names = list(names)
+    given = {
+        "time": options.time_column,
+        "pass": options.pass_column,
+        "beam": options.beam_column,
+        "user": options.user_column,
+    }
     chosen = {
-        part: choose(given, ["none", *names], what)
-        for part in ("time", "pass", "beam", "user")
-        if (given := getattr(options, f"{part}_column")) is not None
+        part: choose(name, ["none", *names], what)
+        for part, name in given.items()
+        if name is not None
     }
     found: dict[str, list[str]] = {}
     for name in names:
@@ -93,7 +99,7 @@ def assign(names: Iterable[str], options: TraceOptions, what: str) -> dict[str, 
     if times := found.get("time"):
         dated = [name for name in times if words(name) != "date"] or times
         found["time"] = [name for name in dated if time_unit(name)][:1] or dated
-    for part in ("time", "pass", "beam", "user"):
+    for part in given:
         if len(found.get(part, ())) > 1:
             raise InputError(
                 f"the {part} could be any of {', '.join(found[part])}; name it with --{part}-column"
@@ -102,7 +108,7 @@ def assign(names: Iterable[str], options: TraceOptions, what: str) -> dict[str, 
     return {part: name for part, name in roles.items() if name != "none"}
 
 
-def refuse_unused(options: TraceOptions, what: str, *keys: str) -> None:
+def refuse_unused(options: TraceOptions, what: str, keys: Iterable[str]) -> None:
     """Refuse options that have no meaning for this kind of file."""
     for key in keys:
         if getattr(options, key) is not None:

@@ -36,17 +36,20 @@ def local_metres(latlon: Cube) -> Cube:
     """East, north and up from the first row, on the WGS 84 ellipsoid."""
     from pymap3d import geodetic2enu
 
-    lat, lon, *height = np.moveaxis(loaded(latlon.array), 3, 0)
+    coordinates = loaded(latlon.array)
+    lat = coordinates[..., 0]
+    lon = coordinates[..., 1]
+    has_height = coordinates.shape[3] == 3
     if np.abs(lat).max() > 90 or np.abs(lon).max() > 360:
         raise InputError(
             "these are not latitudes and then longitudes in degrees; for metres, use --positions"
         )
-    if height and lat.shape[2] > 1 and np.median(np.abs(np.diff(lat))) > _LEAP_DEG:
+    if has_height and lat.shape[2] > 1 and np.median(np.abs(np.diff(lat))) > _LEAP_DEG:
         raise InputError(
             "the first of three columns leaps like a time; give latitude and longitude"
         )
     east, north, _ = geodetic2enu(lat, lon, 0.0, lat.flat[0], lon.flat[0], 0.0)
-    up = height[0] - height[0].flat[0] if height else np.zeros(lat.shape)
+    up = coordinates[..., 2] - coordinates[..., 2].flat[0] if has_height else np.zeros(lat.shape)
     return Cube(np.stack([np.reshape(part, lat.shape) for part in (east, north, up)], axis=3), AXES)
 
 

@@ -3,7 +3,6 @@
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -41,31 +40,36 @@ def open_trace(
     scale = _scale(recording, options)
     time_axis = _time_axis(recording, options, sample_ms)
     position_m = _positions(recording, options)
-    facts: dict[str, Any] = {"calibrated": False, **recording.facts, "sample_s": time_axis.step_s}
-    unheard_db = facts.pop("unheard_db", None)
+    stated = dict(recording.facts)
+    unheard_db = stated.pop("unheard_db", None)
+    if scale.missing or scale.offset_db:
+        unheard_db = None  # the options change which level is the lowest
+    stated["sample_s"] = time_axis.step_s
+    calibrated = stated.pop("calibrated", False)
     if options.calibrated is not None or options.noise_dbm is not None:
-        facts["calibrated"] = options.calibrated is not False
+        calibrated = options.calibrated is not False
     info = SourceInfo(
         episodes=episodes or stored_episodes,
         users=users,
         samples=time_axis.samples_within(duration_s),
         layout=_layout(recording, options),
         is_recording=True,
+        calibrated=calibrated,
         has_position=position_m is not None,
         has_means=recording.mean is not None,
         fades=recording.mean is not None,
-        **facts,
+        **stated,  # the trace file's other attributes, which are named after these fields
     )
     return TraceSource(
-        info,
-        time_axis,
-        scale,
-        recording.levels,
-        recording.mean,
-        position_m,
-        recording.velocity_mps if position_m is recording.position_m else None,
-        None if scale.missing or scale.offset_db else unheard_db,
-        {**recording.notes, "units": options.units or str(recording.units)},
+        info=info,
+        time_axis=time_axis,
+        scale=scale,
+        levels=recording.levels,
+        mean=recording.mean,
+        position_m=position_m,
+        velocity_mps=recording.velocity_mps if position_m is recording.position_m else None,
+        stated_unheard_db=unheard_db,
+        notes={**recording.notes, "units": options.units or str(recording.units)},
     )
 
 
@@ -94,13 +98,17 @@ def _scale(recording: Recording, options: TraceOptions) -> LevelScale:
         raise InputError(f"--noise-dbm needs levels in dbm, and these are {units}")
     if options.calibrated and units == "dbm" and options.noise_dbm is None:
         raise InputError("levels in dBm are not SNR; give the noise power with --noise-dbm")
-    missing = options.missing + recording.missing
-    return LevelScale(units == "linear", missing, -(options.noise_dbm or 0), options.reverse_beams)
+    return LevelScale(
+        linear=units == "linear",
+        missing=options.missing + recording.missing,
+        offset_db=-(options.noise_dbm or 0),
+        reverse_beams=options.reverse_beams,
+    )
 
 
 def _time_axis(recording: Recording, options: TraceOptions, sample_ms: float | None) -> TimeAxis:
     samples = recording.levels.shape[2]
-    passes = _side_file(options.passes, "pass") if options.passes else recording.passes
+    passes = _side_file(options.passes, ("pass",)) if options.passes else recording.passes
     if passes is not None and options.passes and options.pass_column:
         raise InputError("give --passes or --pass-column, not both")
     for what, values in (("pass numbers", passes), ("times", recording.times)):
@@ -113,10 +121,13 @@ def _time_axis(recording: Recording, options: TraceOptions, sample_ms: float | N
     unit = recording.time_unit or options.time_unit
     passes = None if passes is None else passes.ravel()
     stated_s = recording.facts.get("sample_s")
-    step_s = sample_ms / 1e3 if sample_ms else stated_s if samples == 1 else None
+    step_s = sample_ms / 1e3 if sample_ms else None
+    if step_s is None and samples == 1:
+        step_s = stated_s
     time_axis = make_time_axis(samples, recording.times, unit, step_s, passes)
-    exact = stated_s and math.isclose(stated_s, time_axis.step_s, rel_tol=1e-6)
-    return replace(time_axis, step_s=stated_s) if stated_s and exact else time_axis
+    if stated_s and math.isclose(stated_s, time_axis.step_s, rel_tol=1e-6):
+        return replace(time_axis, step_s=stated_s)  # to the last bit, as it was exported
+    return time_axis
 
 
 def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
@@ -124,9 +135,9 @@ def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
     if options.latlon and options.positions:
         raise InputError("give --latlon or --positions, not both")
     if options.latlon:
-        return local_metres(link_positions(_side_file(options.latlon, "lat", "lon"), shape))
+        return local_metres(link_positions(_side_file(options.latlon, ("lat", "lon")), shape))
     if options.positions:
-        return link_positions(_side_file(options.positions, "x", "y", "z"), shape)
+        return link_positions(_side_file(options.positions, ("x", "y", "z")), shape)
     if isinstance(recording.position_m, np.ndarray):
         return link_positions(recording.position_m, shape)
     if recording.position_m is None and recording.latlon is not None:
@@ -134,7 +145,7 @@ def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
     return recording.position_m
 
 
-def _side_file(path: Path, *roles: str) -> Array:
+def _side_file(path: Path, roles: tuple[str, ...]) -> Array:
     """The one array, or the columns that fill `roles`, in a file beside the trace."""
     if not is_array_file(path):
         with parsing(path):

@@ -1,4 +1,4 @@
-"""The figures that show at a glance whether a trace was read rightly."""
+"""The statistics that show at a glance whether a trace was read rightly."""
 
 from typing import Any
 
@@ -25,12 +25,11 @@ def summarise(source: TraceSource) -> dict[str, Any]:
     unheard = 0
     stretches = 0
     played_s = 0.0
+    block_samples = max(1, _BLOCK_VALUES // (info.users * beams))
     for episode in range(info.episodes):
-        before = np.full((info.users, 1), -1)
+        last_best = np.full((info.users, 1), -1)
         pass_id = None
-        for block in source.blocks(
-            range(episode, episode + 1), max(1, _BLOCK_VALUES // (info.users * beams))
-        ):
+        for block in source.blocks(range(episode, episode + 1), block_samples):
             level_db = block.mean_snr_db[0]
             missing = np.isnan(level_db)
             best = np.where(missing | ~servable, -np.inf, level_db).argmax(axis=2)
@@ -40,10 +39,10 @@ def summarise(source: TraceSource) -> dict[str, Any]:
             best_db += np.take_along_axis(level_db, best[..., None], axis=2).sum(dtype=float)
             lowest_db = min(lowest_db, float(level_db.min()))
             unheard += int(missing.sum())
-            first = before if block.pass_id == pass_id else -1
-            stretches += int(np.count_nonzero(np.diff(best, prepend=first)))
+            previous = last_best if block.pass_id == pass_id else -1
+            stretches += int(np.count_nonzero(np.diff(best, prepend=previous)))
             played_s += info.users * (block.end_s - block.time_s[0])
-            before = best[:, -1:]
+            last_best = best[:, -1:]
             pass_id = block.pass_id
     rows = info.episodes * info.users * info.samples
     fixed = int(np.where(servable, sum_db, -np.inf).argmax())

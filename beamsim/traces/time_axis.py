@@ -1,4 +1,4 @@
-"""From a file's timestamps and pass labels to one clock that only runs forward."""
+"""From a file's timestamps and pass labels to one time axis that only runs forward."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -61,8 +61,8 @@ class TimeAxis:
 def make_time_axis(
     samples: int, times: Array | None, unit: str | None, step_s: float | None, passes: Array | None
 ) -> TimeAxis:
-    """The clock of a trace. `step_s` stands in for times, or a unit, that the file lacks."""
-    starts, pass_ids = _runs(passes)
+    """A trace's time axis. `step_s` stands in for times, or a unit, that the file lacks."""
+    starts, pass_ids = _pass_starts(passes)
     if times is not None:
         _check_order(times, starts)
     if times is None or samples == len(starts):
@@ -100,12 +100,13 @@ def make_time_axis(
     return TimeAxis(time_s, found_s, starts, pass_ids, even=even_s is not None)
 
 
-def _runs(labels: Array | None) -> tuple[Ints, Ints]:
+def _pass_starts(labels: Array | None) -> tuple[Ints, Ints]:
     """Where each pass starts, and its number: the file's own if those are whole and distinct."""
     if labels is None:
         return np.zeros(1, dtype=int), np.zeros(1, dtype=int)
-    if (labels != labels).any():
-        raise InputError(f"row {np.argmax(labels != labels) + 1} has no pass; give every row one")
+    is_nan = labels != labels  # unlike np.isnan, this takes text too
+    if is_nan.any():
+        raise InputError(f"row {np.argmax(is_nan) + 1} has no pass; give every row one")
     starts = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
     names = labels[starts]
     distinct = len(set(names.tolist())) == len(names)
@@ -150,6 +151,7 @@ def _seconds(times: Array, per_second: float) -> tuple[Floats, float]:
 
 
 def _steps(time_s: Floats, starts: Ints) -> Floats:
+    """The time from each sample to the next, and NaN from one pass to the next."""
     steps = np.diff(time_s)
     steps[starts[1:] - 1] = np.nan
     return steps
@@ -167,35 +169,40 @@ def _even_step(
     time_s: Floats, starts: Ints, median_s: float, error_s: float, stated_s: float | None
 ) -> float | None:
     """The roundest period or rate that gives these times once they are rounded, if any does."""
-    head = time_s[:1000]
-    printed = (
-        10.0**-d
-        for d in range(10)
-        if np.abs(head - head.round(d)).max() < 1e-3 * 10.0**-d + error_s / 2
-    )
-    digit_s = next(printed, 0.0)
+    digit_s = _last_printed_digit_s(time_s[:1000], error_s)
     slack_s = min(2 * error_s, median_s / 2) + 1e-6 * median_s
-    slack_s += digit_s if digit_s <= median_s / 8 else 0
+    if digit_s <= median_s / 8:
+        slack_s += digit_s
     lengths = np.diff(starts, append=len(time_s))
-    first = int(starts[lengths.argmax()])
+    first = int(starts[lengths.argmax()])  # of the longest pass
     count = int(lengths.max()) - 1
     mean_s = float(time_s[first + count] - time_s[first]) / count
     if not mean_s > 1e-30:
         return None
     guesses = [stated_s] if stated_s else []
     for digits in range(15):
-        guesses += [float(f"{mean_s:.{digits}e}"), 1 / float(f"{1 / mean_s:.{digits}e}")]
+        round_period_s = float(f"{mean_s:.{digits}e}")
+        round_rate_hz = float(f"{1 / mean_s:.{digits}e}")
+        guesses += [round_period_s, 1 / round_rate_hz]
     likely = [step for step in dict.fromkeys(guesses) if abs(step - mean_s) * count <= slack_s]
     for step_s in likely[:6]:
         offset_s = _off_grid(time_s, step_s)
         spread_s = np.maximum.reduceat(offset_s, starts) - np.minimum.reduceat(offset_s, starts)
         # A whole digit out of line, on a grid that those digits could print, is real jitter.
         printable = digit_s > 0 and abs(step_s / digit_s - round(step_s / digit_s)) < 1e-6
-        if spread_s.max() <= (
-            slack_s - digit_s / 2 if printable and slack_s > digit_s else slack_s
-        ):
+        allowed_s = slack_s - digit_s / 2 if printable and slack_s > digit_s else slack_s
+        if spread_s.max() <= allowed_s:
             return step_s
     return None
+
+
+def _last_printed_digit_s(time_s: Floats, error_s: float) -> float:
+    """The power of ten that these times were rounded to, or 0 if they have over nine decimals."""
+    for decimals in range(10):
+        digit_s = 10.0**-decimals
+        if np.abs(time_s - time_s.round(decimals)).max() < 1e-3 * digit_s + error_s / 2:
+            return digit_s
+    return 0.0
 
 
 def _snap(time_s: Floats, starts: Ints, step_s: float, error_s: float) -> None:

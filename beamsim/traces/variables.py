@@ -18,18 +18,10 @@ Variables = Mapping[str, Array | Stored]
 
 def from_variables(variables: Variables, options: TraceOptions) -> Recording:
     """The levels, with the times, passes, positions and directions that lie beside them."""
-    names.refuse_unused(options, "arrays", "columns", "header", "beam_column", "user_column")
+    names.refuse_unused(options, "arrays", ("columns", "header", "beam_column", "user_column"))
     name = levels_name(variables, options.variable)
-    group = name[: name.rfind("/") + 1]
-    named = (options.time_column, options.pass_column)
-    beside = {
-        key: array
-        for key, array in variables.items()
-        if key != name and (key in named or key[: key.rfind("/") + 1] in (group, ""))
-    }
-    one_row = 1 in variables[name].shape[-2:]  # else a lone number, such as Ts or run, is a setting
-    series = [key for key in beside if one_row or key in named or math.prod(beside[key].shape) > 1]
-    roles = names.assign(series, options, "variable")
+    beside = _arrays_beside(name, variables, options)
+    roles = names.assign(_series(beside, variables[name], options), options, "variable")
     found = {part: beside[key] for part, key in roles.items()}
     for part in ("time", "latlon", "lat", "lon", "position"):
         if part in found:
@@ -42,19 +34,8 @@ def from_variables(variables: Variables, options: TraceOptions) -> Recording:
         _refuse_odd_column(name, levels)
     recording = Recording(levels, names.level_units(name) or names.level_units(_units(array)))
     recording.notes["levels"] = f"{name} as {', '.join(levels.axes)}"
-    if "time" in found:
-        recording.times = loaded(found["time"]).ravel()
-        recording.time_unit = names.time_unit(roles["time"]) or names.time_unit(
-            _units(found["time"]).partition(" since ")[0]
-        )
-    if "pass" in found:
-        recording.passes = loaded(found["pass"]).ravel()
-    if "latlon" in found:
-        recording.latlon = loaded(found["latlon"])
-    elif "lat" in found and "lon" in found:
-        recording.latlon = np.stack(
-            [loaded(found[part]).ravel() for part in ("lat", "lon")], axis=1
-        )
+    _read_series(recording, found, roles)
+    group = _group(name)
     if "position" in found:
         recording.position_m = _vectors(roles["position"], found["position"], levels)
         if (velocity := beside.get(f"{group}velocity_mps")) is not None:
@@ -70,6 +51,44 @@ def from_variables(variables: Variables, options: TraceOptions) -> Recording:
     return recording
 
 
+def _group(name: str) -> str:
+    """The HDF5 group or MATLAB struct that holds an array, with its slash; empty at the top."""
+    return name[: name.rfind("/") + 1]
+
+
+def _arrays_beside(name: str, variables: Variables, options: TraceOptions) -> Variables:
+    """The other arrays that are in the levels' group, at the top, or named by the user."""
+    named = (options.time_column, options.pass_column)
+    return {
+        key: array
+        for key, array in variables.items()
+        if key != name and (key in named or _group(key) in (_group(name), ""))
+    }
+
+
+def _series(beside: Variables, levels: Array | Stored, options: TraceOptions) -> list[str]:
+    """The arrays that may have a value for each sample. A lone number, such as Ts, is a setting."""
+    if 1 in levels.shape[-2:]:  # there may be just one sample
+        return list(beside)
+    named = (options.time_column, options.pass_column)
+    return [key for key, array in beside.items() if key in named or math.prod(array.shape) > 1]
+
+
+def _read_series(recording: Recording, found: Variables, roles: dict[str, str]) -> None:
+    """Give a recording whichever of times, passes, and latitudes and longitudes were found."""
+    if "time" in found:
+        recording.times = loaded(found["time"]).ravel()
+        stated_unit = _units(found["time"]).partition(" since ")[0]  # as netCDF writes it
+        recording.time_unit = names.time_unit(roles["time"]) or names.time_unit(stated_unit)
+    if "pass" in found:
+        recording.passes = loaded(found["pass"]).ravel()
+    if "latlon" in found:
+        recording.latlon = loaded(found["latlon"])
+    elif "lat" in found and "lon" in found:
+        columns = [loaded(found["lat"]).ravel(), loaded(found["lon"]).ravel()]
+        recording.latlon = np.stack(columns, axis=1)
+
+
 def check_real(name: str, array: Array | Stored) -> None:
     """Refuse an array that is not of real numbers."""
     if array.dtype.kind == "c":
@@ -81,13 +100,13 @@ def check_real(name: str, array: Array | Stored) -> None:
 def levels_name(variables: Variables, given: str | None) -> str:
     """The array that the user names, or else the only one that could be the levels."""
     if given is not None:
-        return (
-            given
-            if given in variables
-            else choose(given.strip("/").replace(".", "/"), variables, "variable")
-        )
-    if "snr_db" in variables or len(variables) == 1:
-        return "snr_db" if "snr_db" in variables else next(iter(variables))
+        if given in variables:
+            return given
+        return choose(given.strip("/").replace(".", "/"), variables, "variable")
+    if "snr_db" in variables:
+        return "snr_db"
+    if len(variables) == 1:
+        return next(iter(variables))
     tables = [
         name
         for name, array in variables.items()

@@ -34,7 +34,7 @@ _DAY_US = 86_400 * 10**6
 def read_deepsense(options: TraceOptions) -> Recording:
     """A folder, a zip or one index. Its train, validation and test parts are merged in order."""
     keys = ("axes", "columns", "header", "beam_column", "user_column")
-    names.refuse_unused(options, "a DeepSense download", *keys)
+    names.refuse_unused(options, "a DeepSense download", keys)
     path = options.path
     whole = path.is_dir() or path.suffix.lower() == ".zip"
     with Folder(path if whole else path.parent) as folder:
@@ -110,7 +110,9 @@ def _merged_index(folder: Folder, files: list[str]) -> tuple[str, Table]:
     if len(parts) > 1:
         raise InputError(f"{folder.path} holds several data sets ({', '.join(parts)}); name one")
     [(within, frames)] = parts.items()
-    return within, Table(pd.concat(frames, join="inner", ignore_index=True), True, ".")
+    return within, Table(
+        pd.concat(frames, join="inner", ignore_index=True), has_header=True, decimal="."
+    )
 
 
 def _power_column(index: Table, options: TraceOptions) -> str:
@@ -147,7 +149,8 @@ def _values(folder: Folder, within: str, files: "pd.Series[str]") -> Floats:
             rows[row] = np.array(text.decode("utf_8_sig").split(), dtype=float)
         except ValueError:
             raise InputError(f"{name} should hold one number on each line") from None
-        if len(rows[row]) != (width := len(next(iter(rows.values())))):
+        width = len(next(iter(rows.values())))  # of the first file
+        if len(rows[row]) != width:
             raise InputError(f"{name} holds {len(rows[row])} values, and the first file {width}")
     if not rows:
         raise InputError(f"column {files.name} of the index names no file")

@@ -74,11 +74,14 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         kind, size = struct.unpack_from(f"{order}II", data)
         start = 8
         if kind >> 16:  # up to four bytes are packed into the tag
-            kind, size, start = kind & 0xFFFF, kind >> 16, 4
+            size = kind >> 16
+            kind &= 0xFFFF
+            start = 4
         if kind not in _TYPES or start + size > len(data):
             raise ValueError("an element is damaged or cut short")
         yield kind, data[start : start + size]
-        data = data[start + size + (0 if kind == _COMPRESSED else -(start + size) % 8) :]
+        padding = 0 if kind == _COMPRESSED else -(start + size) % 8
+        data = data[start + size + padding :]
 
 
 def _check_matrix(data: memoryview, order: str) -> None:

@@ -25,9 +25,13 @@ def read_numbered_files(options: TraceOptions) -> Recording:
 
 def stacked(folder: Path, variable: str | None) -> Floats:
     """`[file, value]` from the files whose names end in a number, in that order."""
-    ends = ((re.search(r"\d+$", file.stem), file) for file in folder.glob("[!.]*.*"))
-    found = sorted((int(end[0]), file) for end, file in ends if end)
-    if not found or [number - found[0][0] for number, _ in found] != list(range(len(found))):
+    found = []
+    for file in folder.glob("[!.]*.*"):
+        if digits := re.search(r"\d+$", file.stem):
+            found.append((int(digits[0]), file))
+    found.sort()
+    numbers = [number for number, _ in found]
+    if not found or numbers != list(range(numbers[0], numbers[0] + len(found))):
         raise InputError(
             f"{folder} holds neither a DeepSense index nor files numbered without gaps; name the "
             "file itself, or for a ray trace use the rays channel"

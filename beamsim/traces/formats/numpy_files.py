@@ -44,8 +44,9 @@ def read_npz(path: Path) -> dict[str, Array | Stored]:
 
 
 def _header(file: IO[bytes], path: Path, size: int) -> tuple[tuple[int, ...], np.dtype[Any]]:
-    first = npy.read_magic(file) == (1, 0)
-    shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(file)
+    is_version_1 = npy.read_magic(file) == (1, 0)
+    read_header = npy.read_array_header_1_0 if is_version_1 else npy.read_array_header_2_0
+    shape, _, dtype = read_header(file)
     if not dtype.hasobject and math.prod(shape) * dtype.itemsize > size - file.tell():
         raise InputError(f"{path} is cut short: it is too small for an array of shape {shape}")
     return shape, dtype

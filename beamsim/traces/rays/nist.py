@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ def read_nist(options: RayOptions) -> RayTrace:
             "is it cut short?"
         )
     lists = [rays for each in per_user for rays in each]
-    cell = np.repeat(np.arange(len(lists)), [len(rays) for rays in lists])
+    user_sample = np.repeat(np.arange(len(lists)), [len(rays) for rays in lists])
     listed = np.concatenate(lists)
 
     carrier_hz = float(config["carrierFrequency"]) if "carrierFrequency" in config else None
@@ -71,37 +72,51 @@ def read_nist(options: RayOptions) -> RayTrace:
     lacks_delay = all((np.abs(np.sin(rays[:, 1])) < 1e-3).any() for rays in lists if len(rays))
     listed[:, 1] = np.degrees(listed[:, 1] if lacks_delay else -listed[:, 1])
     trace = RayTrace(
-        packed(listed, cell // samples, cell % samples, (len(nodes), samples)),
+        packed(listed, user_sample // samples, user_sample % samples, (len(nodes), samples)),
         carrier_hz=carrier_hz,
         phase_lacks_delay=lacks_delay,
     )
     if (duration_s := float(config.get("totalTimeDuration", 0))) > 0 and samples > 1:
         trace.times = np.arange(samples) * (duration_s / samples)
         trace.time_unit = "s"
+    _read_motion(trace, inputs, nodes)
+    return trace
+
+
+def _read_motion(trace: RayTrace, inputs: Path, nodes: Sequence[int]) -> None:
+    """Give a trace its users' positions, if all have them, and say whether any user turns."""
+    samples = trace.rays.shape[1]
     places = [_per_step(inputs / f"NodePosition{node}.dat", samples) for node in nodes]
     if all(place is not None for place in places):
         trace.position_m = np.array(places)
     turns = [_per_step(inputs / f"NodeRotation{node}.dat", samples) for node in nodes]
     trace.devices_turn = any(turn is not None and np.ptp(turn, axis=0).any() for turn in turns)
-    return trace
 
 
 def _links(file: Path) -> dict[tuple[int, int], Link]:
+    """A file's links by (transmitter, receiver)."""
     lines = [line for line in decode(file.read_bytes(), file).splitlines() if line.strip()]
-    if not (named := _TEXT_NAME.fullmatch(file.name)):
-        found = [json.loads(line) for line in lines]
-        first = [
-            link for link in found if not any(int(link.get(end, 0)) for end in ("PAA_TX", "PAA_RX"))
-        ]
-        if not first:
-            raise InputError(f"{file} holds no link between the first arrays of two nodes")
-        return {(int(link["TX"]), int(link["RX"])): link for link in first}
+    if named := _TEXT_NAME.fullmatch(file.name):
+        return {(int(named[1]), int(named[2])): _text_link(lines)}
+    links = [json.loads(line) for line in lines]
+    first = [link for link in links if _joins_first_arrays(link)]
+    if not first:
+        raise InputError(f"{file} holds no link between the first arrays of two nodes")
+    return {(int(link["TX"]), int(link["RX"])): link for link in first}
+
+
+def _joins_first_arrays(link: Link) -> bool:
+    return int(link.get("PAA_TX", 0)) == 0 and int(link.get("PAA_RX", 0)) == 0
+
+
+def _text_link(lines: list[str]) -> Link:
+    """Each step is a count of rays and then, unless that is 0, a line for each field."""
     link: Link = {key: [] for key in _TEXT_ORDER}
     rest = iter(lines)
-    for count in rest:  # each step is a count, and then a line for each field unless that is 0
+    for count in rest:
         for key in _TEXT_ORDER:
             link[key].append(next(rest).strip(", ").split(",") if int(count) else [])
-    return {(int(named[1]), int(named[2])): link}
+    return link
 
 
 def _steps(link: Link, *, one_step: bool) -> list[Floats]:

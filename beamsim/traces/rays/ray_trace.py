@@ -17,6 +17,15 @@ FIELDS = ("gain_db", "phase_deg", "delay_s", "aod_deg", "zod_deg", "aoa_deg", "z
 """What is known of a ray. The phase is the whole phase at the carrier, the delay's part included.
 Azimuths run from +x towards +y, zeniths from +z, and arrivals point back along the ray."""
 
+_LIMITS = {
+    "gain_db": (-np.inf, 100),
+    "phase_deg": (-1e12, 1e12),
+    "delay_s": (-1, 1),
+    "aod_deg": (-720, 720),
+    "zod_deg": (-1e-3, 180.001),
+    "aoa_deg": (-720, 720),
+    "zoa_deg": (-1e-3, 180.001),
+}
 _MAX_LISTED = 10**7
 
 
@@ -27,7 +36,9 @@ def _numbers(value: Any) -> Any:
         if len(listed[: _MAX_LISTED + 1]) > _MAX_LISTED:
             raise InputError(f"the range is past the limit of {_MAX_LISTED:,} receivers")
         return listed
-    return value.split(",") if isinstance(value, str) else [value] if type(value) is int else value
+    if isinstance(value, str):
+        return value.split(",")
+    return [value] if type(value) is int else value
 
 
 class RayOptions(Settings):
@@ -69,8 +80,8 @@ class RayTrace:
             raise InputError("the file holds no ray")
         self.rays[~present] = np.nan
         listed = self.rays[present]
-        limits = [(-np.inf, 100), (-1e12, 1e12), (-1, 1), *[(-720, 720), (-1e-3, 180.001)] * 2]
-        for name, values, (low, high) in zip(FIELDS, listed.T, limits, strict=True):
+        for name, values in zip(FIELDS, listed.T, strict=True):
+            low, high = _LIMITS[name]
             if (wrong := ~((values >= low) & (values <= high))).any():
                 raise InputError(
                     f"a ray has {name} = {values[wrong][0]:g}; give every ray a value from "
@@ -80,13 +91,13 @@ class RayTrace:
 
 def packed(listed: Floats, user: Ints, sample: Ints, shape: tuple[int, int]) -> Floats:
     """`[user, time, ray, field]` from a list `[ray, field]`, keeping the order within a sample."""
-    cell = user * shape[1] + sample
-    order = np.argsort(cell, kind="stable")
-    place = np.arange(len(cell)) - np.searchsorted(cell[order], cell[order])
-    width = int(place.max(initial=0)) + 1
+    user_sample = user * shape[1] + sample
+    order = np.argsort(user_sample, kind="stable")
+    slot = np.arange(len(user_sample)) - np.searchsorted(user_sample[order], user_sample[order])
+    width = int(slot.max(initial=0)) + 1
     size = shape[0] * shape[1] * width * len(FIELDS) * 8
     check_expansion("the rays, padded to the longest list,", size, listed.nbytes)
     check_loadable("the ray trace", size)
     rays = np.full((*shape, width, len(FIELDS)), np.nan)
-    rays[user[order], sample[order], place] = listed[order]
+    rays[user[order], sample[order], slot] = listed[order]
     return rays

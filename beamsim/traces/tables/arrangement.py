@@ -18,27 +18,16 @@ def arranged(table: Table, used: list[str], roles: dict[str, str]) -> Recording:
     levels = table.numbers(used)
     times, unit = read_times(table, roles["time"]) if "time" in roles else (None, None)
     passes = labels(table, roles["pass"]) if "pass" in roles else None
-    parts = next(
-        (p for p in (("x", "y", "z"), ("x", "y"), ("lat", "lon")) if set(p) <= set(roles)), ()
-    )
-    places = table.numbers([roles[part] for part in parts]) if parts else None
+    coordinates = _coordinate_roles(roles)
+    places = table.numbers([roles[role] for role in coordinates]) if coordinates else None
     if places is not None and np.isnan(places).any(axis=1).all():
         places = None
-    rows: Ints | slice
-    codes: dict[str, Ints] = {
-        axis: ranks(table, roles[axis]) for axis in ("episode", "user", "beam") if axis in roles
-    }
-    layout = None
-    if "rx_beam" in roles:  # each pair of beams is an arm
-        receive = ranks(table, roles["rx_beam"])
-        pairs = (int(codes["beam"].max()) + 1, int(receive.max()) + 1)
-        codes["beam"] = codes["beam"] * pairs[1] + receive
-        if math.prod(pairs) == codes["beam"].max() + 1 <= MAX_BEAMS:
-            layout = BeamLayout.from_shape(*pairs)
-    if codes:
-        counter = times if times is not None else _counter(table, roles, codes, passes)
-        codes["time"], rows = samples_of(counter, passes)
-        levels, places = _scattered(levels, places, codes)
+    indices, layout = _axis_indices(table, roles)
+    rows: Ints | slice  # one for each sample
+    if indices:
+        counter = times if times is not None else _counter(table, roles, indices, passes)
+        indices["time"], rows = samples_of(counter, passes)
+        levels, places = _scattered(levels, places, indices)
         cube = Cube(levels, AXES)
     else:
         rows = _row_order(times, passes)
@@ -50,9 +39,31 @@ def arranged(table: Table, used: list[str], roles: dict[str, str]) -> Recording:
         time_unit=unit,
         layout=layout,
         passes=None if passes is None else passes[rows],
-        latlon=places if "lat" in parts else None,
-        position_m=places if "x" in parts else None,
+        latlon=places if "lat" in coordinates else None,
+        position_m=places if "x" in coordinates else None,
     )
+
+
+def _coordinate_roles(roles: dict[str, str]) -> tuple[str, ...]:
+    """The fullest set of coordinates that the table has, or none."""
+    for coordinates in (("x", "y", "z"), ("x", "y"), ("lat", "lon")):
+        if all(role in roles for role in coordinates):
+            return coordinates
+    return ()
+
+
+def _axis_indices(table: Table, roles: dict[str, str]) -> tuple[dict[str, Ints], BeamLayout | None]:
+    """Each row's episode, user and beam, where columns give them; and the grid of any pairs."""
+    keyed = [axis for axis in ("episode", "user", "beam") if axis in roles]
+    indices: dict[str, Ints] = {axis: ranks(table, roles[axis]) for axis in keyed}
+    if "rx_beam" not in roles:
+        return indices, None
+    rx_beam = ranks(table, roles["rx_beam"])
+    tx_beams = int(indices["beam"].max()) + 1
+    rx_beams = int(rx_beam.max()) + 1
+    indices["beam"] = indices["beam"] * rx_beams + rx_beam
+    fills_grid = tx_beams * rx_beams == indices["beam"].max() + 1 <= MAX_BEAMS
+    return indices, BeamLayout.from_shape(tx_beams, rx_beams) if fills_grid else None
 
 
 def _row_order(times: Array | None, passes: Array | None) -> Ints | slice:
@@ -62,14 +73,14 @@ def _row_order(times: Array | None, passes: Array | None) -> Ints | slice:
 
 
 def _counter(
-    table: Table, roles: dict[str, str], codes: dict[str, Ints], passes: Array | None
+    table: Table, roles: dict[str, str], indices: dict[str, Ints], passes: Array | None
 ) -> Array:
     """What numbers the samples of a table without times: its index, or else each key's count."""
     import pandas as pd
 
     if "index" in roles and table.frame[roles["index"]].duplicated().any():
         return ranks(table, roles["index"])
-    keys = pd.DataFrame(codes if passes is None else {**codes, "pass": passes})
+    keys = pd.DataFrame(indices if passes is None else {**indices, "pass": passes})
     groups = keys.groupby(list(keys.columns))
     sizes = groups.size()
     if (sizes.nunique() if passes is None else sizes.groupby("pass").nunique().max()) > 1:
@@ -80,22 +91,23 @@ def _counter(
 
 
 def _scattered(
-    levels: Array, places: Array | None, codes: dict[str, Ints]
+    levels: Array, places: Array | None, indices: dict[str, Ints]
 ) -> tuple[Array, Array | None]:
+    """The rows' levels and positions as `[episode, user, time, ...]`, with NaN where none is."""
     import pandas as pd
 
-    shape = tuple(int(codes[axis].max()) + 1 if axis in codes else 1 for axis in AXES)
+    shape = tuple(int(indices[axis].max()) + 1 if axis in indices else 1 for axis in AXES)
     size = math.prod(shape) * levels.shape[1] * levels.itemsize
     check_expansion("the table, with each beam at each time,", size, levels.nbytes)
     check_loadable("the table", size)
-    where, *others = (codes[axis] for axis in AXES if axis in codes)
-    for code in others:  # in place, because a long table has very many rows
-        where *= code.max() + 1
-        where += code
+    flat_index, *others = (indices[axis] for axis in AXES if axis in indices)
+    for index in others:  # in place, because a long table has very many rows
+        flat_index *= index.max() + 1
+        flat_index += index
     logged = np.zeros(shape, dtype=bool)
-    logged.ravel()[where] = True
+    logged.ravel()[flat_index] = True
     if np.count_nonzero(logged) < len(levels):
-        row = pd.Series(where).duplicated().argmax()
+        row = pd.Series(flat_index).duplicated().argmax()
         raise InputError(
             f"data row {row + 1} repeats an earlier sample; delete it, or name what tells them "
             "apart with --pass-column or --user-column"
@@ -108,10 +120,10 @@ def _scattered(
     if shape[3] > 1 and len(levels) == math.prod(shape[:3]):
         raise InputError("each time has one beam only; give the rows of a sweep the same time")
     cube = np.full((logged.size, levels.shape[1]), np.nan)
-    cube[where] = levels
+    cube[flat_index] = levels
     if places is not None:
         known = np.isfinite(places).all(axis=1)
         rows = places[known]
         places = np.full((*shape[:3], places.shape[1]), np.nan)
-        places.reshape(-1, rows.shape[1])[where[known] // shape[3]] = rows
+        places.reshape(-1, rows.shape[1])[flat_index[known] // shape[3]] = rows
     return cube.reshape(*shape[:3], -1), places

@@ -25,7 +25,9 @@ def named_columns(table: Table, wanted: str) -> list[str]:
     for item in (item.strip() for item in wanted.split(",")):
         if ":" in item and item not in columns:
             first, last = (end.strip() for end in item.split(":", 1))
-            found += columns[place(first) if first else 0 : place(last) + 1 if last else None]
+            start = place(first) if first else 0
+            stop = place(last) + 1 if last else None
+            found += columns[start:stop]
         elif "*" in item or "?" in item:
             found += [name for name in columns if fnmatch.fnmatch(name.casefold(), item.casefold())]
         else:
@@ -84,7 +86,8 @@ def _strays(table: Table, family: list[str]) -> list[str]:
     columns = list(table.frame.columns)
     places = np.flatnonzero(table.frame.columns.isin(family)).tolist()
     strays = []
-    for place in sorted(set(range(places[0] - 1, places[-1] + 2)) - {*places, -1, len(columns)}):
+    nearby = range(max(places[0] - 1, 0), min(places[-1] + 2, len(columns)))
+    for place in sorted(set(nearby) - set(places)):
         name = columns[place]
         if name.startswith("Unnamed: "):
             stray = place > 0 and not table.frame[name].is_monotonic_increasing
@@ -92,7 +95,8 @@ def _strays(table: Table, family: list[str]) -> list[str]:
             stray = not names.role(name) and (
                 places[0] < place < places[-1] or bool(names.DIGITS.search(name))
             )
-        strays += [name] * stray
+        if stray:
+            strays.append(name)
     return strays
 
 

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from beamsim.arrays import Floats
+from beamsim.arrays import Bools, Floats
 from beamsim.errors import InputError
 from beamsim.files.text import encoding_of
 from beamsim.traces.limits import check_loadable
+from beamsim.traces.recording import Array
 from beamsim.traces.tables.dialect import (
     ABSENT,
     COMMENT,
@@ -86,7 +87,9 @@ def read_delimited(path: Path, header: bool | None = None) -> Table:
     check_loadable(path, path.stat().st_size)
     with _as_utf8(path) as file:
         start = file.read(_HEAD_BYTES)
-        lines = start.splitlines(keepends=True)[: None if len(start) < _HEAD_BYTES else -1]
+        lines = start.splitlines(keepends=True)
+        if len(start) == _HEAD_BYTES:
+            lines.pop()  # it may be cut short
         texts = (line.decode("utf_8_sig", "replace") for line in lines)
         head = dict(islice(_records(texts, 0), _HEAD_LINES))
         if not head:
@@ -110,7 +113,9 @@ def _as_utf8(path: Path) -> BinaryIO:
     """The file as UTF-8, which pandas parses fastest."""
     with path.open("rb") as file:
         head = file.read(2**16)
-    head = head if b"\0" in head[:64] else head[: head.rfind(b"\n") + 1] or head
+    is_utf16_or_32 = b"\0" in head[:64]
+    if not is_utf16_or_32 and b"\n" in head:
+        head = head[: head.rfind(b"\n") + 1]  # whole lines, so that no character is cut in two
     if (encoding := encoding_of(head, path)) == "utf_8":
         return path.open("rb")
     return io.BytesIO(path.read_bytes().decode(encoding, "replace").encode())
@@ -168,12 +173,19 @@ def _refuse_short_rows(records: Iterable[tuple[int, str]], dialect: Dialect, nam
     """pandas pads a row that is cut short, and its lost cells would pass for unheard beams."""
     separator = dialect.separator
     for number, line in records:
-        if (len(line.split()) if separator == " " else line.count(separator) + 1) < dialect.used:
-            row = cells(line, separator)
-            if any(map(is_number, row)) and not (COMMENT.match(line) or _SUMMARY.fullmatch(row[0])):
-                raise InputError(
-                    f"line {number + 1} of {name} has {len(row)} of {dialect.used} cells; mend it"
-                )
+        most_cells = len(line.split()) if separator == " " else line.count(separator) + 1
+        if most_cells >= dialect.used:
+            continue
+        row = cells(line, separator)
+        if any(map(is_number, row)) and not _is_remark(line, row):
+            raise InputError(
+                f"line {number + 1} of {name} has {len(row)} of {dialect.used} cells; mend it"
+            )
+
+
+def _is_remark(line: str, row: list[str]) -> bool:
+    """Whether a line is a comment, or a spreadsheet's row of totals."""
+    return bool(COMMENT.match(line) or _SUMMARY.fullmatch(row[0]))
 
 
 def _refuse_cut_cell(file: BinaryIO, offset: int, dialect: Dialect, name: object) -> None:
@@ -182,9 +194,10 @@ def _refuse_cut_cell(file: BinaryIO, offset: int, dialect: Dialect, name: object
     last = re.split(rb"[\r\n]", file.read())[-1].decode("utf_8", "replace")
     number = re.compile(rf"[-+]?\d*(?:[{dialect.decimal}](\d*))?")
     row = cells(last, dialect.separator) if last.strip() else []
-    if len(row) != dialect.width or not row[-1] or not (end := number.fullmatch(row[-1])):
+    if len(row) != dialect.width or not row[-1] or _is_remark(last, row):
         return
-    if COMMENT.match(last) or _SUMMARY.fullmatch(row[0]):
+    end = number.fullmatch(row[-1])
+    if end is None:
         return
     file.seek(offset)
     decimals: Counter[int] = Counter()
@@ -214,32 +227,44 @@ def _distinct(columns: list[str], name: object) -> list[str]:
 
 def _tidied(frame: "pd.DataFrame", dialect: Dialect, name: object) -> "pd.DataFrame":
     """Without empty margins, blank rows, comments, repeated headers, or a footer."""
-    import pandas as pd
+    frame = _without_margins(frame, dialect)
+    first = frame.iloc[:, 0]
+    if first.dtype.kind in "fiu" and not first.hasnans:
+        return frame
+    first_cells = first.to_numpy(dtype=object, na_value="")
+    dropped = _rows_without_data(frame, first_cells, has_header=dialect.columns is not None)
+    top = str(first_cells[0]).strip()
+    for row in np.flatnonzero(~dropped)[::-1]:  # upwards through the footer, to the last data
+        cell = str(first_cells[row]).strip()
+        is_alone = frame.iloc[row, 1:].isna().all() and (is_number(top) or frame.shape[1] > 1)
+        is_note = is_alone and not is_value(cell) and stem(cell) != stem(top)
+        if not (is_note or _SUMMARY.fullmatch(cell)):
+            dropped[row + 1 :] = True
+            return frame[~dropped].reset_index(drop=True) if dropped.any() else frame
+    raise InputError(f"{name} holds no rows of numbers")
 
+
+def _without_margins(frame: "pd.DataFrame", dialect: Dialect) -> "pd.DataFrame":
+    """Without the columns at either side that have neither a name nor a value."""
     has_header = dialect.columns is not None
     for edge, fewest in ((-1, dialect.used), (0, 1)):  # a last column of "nan" is an unheard beam
         while frame.shape[1] > max(1, fewest) and frame.iloc[:, edge].isna().all():
             if has_header and not frame.columns[edge].startswith("Unnamed: "):
                 break
             frame = frame.drop(columns=frame.columns[edge])
-    first = frame.iloc[:, 0]
-    if first.dtype.kind in "fiu" and not first.hasnans:
-        return frame
-    text = first.to_numpy(dtype=object, na_value="")
-    initial = text.astype("U1")
-    junk = np.zeros(len(frame), dtype=bool)
+    return frame
+
+
+def _rows_without_data(frame: "pd.DataFrame", first_cells: Array, *, has_header: bool) -> Bools:
+    """`[row]`: blank rows, comments and repeats of the header."""
+    import pandas as pd
+
+    initial = first_cells.astype("U1")  # only rows that start suspiciously get a closer look
+    found = np.zeros(len(frame), dtype=bool)
     bare = (initial == "") | (initial == " ")
-    junk[bare] = frame[bare].map(lambda cell: pd.isna(cell) or not str(cell).strip()).all(axis=1)
+    found[bare] = frame[bare].map(lambda cell: pd.isna(cell) or not str(cell).strip()).all(axis=1)
     for row in np.flatnonzero((initial == "#") | (initial == "%")):
-        junk[row] = COMMENT.match(text[row]) is not None
+        found[row] = COMMENT.match(first_cells[row]) is not None
     if has_header and frame.shape[1] > 1 and frame.dtypes.iloc[1].kind not in "fiu":
-        junk |= (frame.iloc[:, 1] == frame.columns[1]).to_numpy()
-    top = str(text[0]).strip()
-    for row in np.flatnonzero(~junk)[::-1]:
-        cell = str(text[row]).strip()
-        alone = frame.iloc[row, 1:].isna().all() and (is_number(top) or frame.shape[1] > 1)
-        note = alone and not is_value(cell) and stem(cell) != stem(top)
-        if not (note or _SUMMARY.fullmatch(cell)):
-            junk[row + 1 :] = True
-            return frame[~junk].reset_index(drop=True) if junk.any() else frame
-    raise InputError(f"{name} holds no rows of numbers")
+        found |= (frame.iloc[:, 1] == frame.columns[1]).to_numpy()
+    return found

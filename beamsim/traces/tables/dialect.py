@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +23,7 @@ _COMPLEX = re.compile(rf"(\()?[-+−]?({_PART} ?[-+−] ?)?{_PART}[ij](?(1)\))",
 ABSENT = re.compile(r"|-+|–|—|\?|[-+]?nan|#?n/?a|#nv|null|none|<na>", re.I)
 COMMENT = re.compile(r"\s*(#+(?![A-Z/0]+[!?]|N/A|NV\b)|%+)(?=\s*[^\s,;#])\s*")  # not #DIV/0!
 _UNIT = re.compile(r"[\[(].*(?<!\dj)[\])]|[mµun]?s|sec\w*|db[mi]?|m?w|m|deg\w*|°|-*", re.I)
+_PLAIN_NUMBER = re.compile(r"[-+]?\d{1,9}([.,]\d+)?(e[-+]?\d\d?)?", re.I)
 
 Row = list[str]
 
@@ -41,7 +43,7 @@ class Dialect:
 
 def sniff(lines: list[str], header: bool | None, name: object) -> Dialect:
     """The dialect of a file that starts with these lines, of which none is blank."""
-    fits = {separator: _fit(lines, separator) for separator in SEPARATORS}
+    fits = {separator: _separator_score(lines, separator) for separator in SEPARATORS}
     if any(fits[separator] for separator in "\t;|"):
         del fits[" "]  # spaces are then inside labels
     separator = max(fits, key=fits.__getitem__)
@@ -50,7 +52,15 @@ def sniff(lines: list[str], header: bool | None, name: object) -> Dialect:
     shown = columns or rows[first]
     decimal = _decimal_mark(rows[first:], separator)
     padded = any(f"{separator} " in line for line in lines[first:])
-    return Dialect(separator, decimal, padded, first, columns, len(shown), _used(shown))
+    return Dialect(
+        separator=separator,
+        decimal=decimal,
+        padded=padded,
+        first=first,
+        columns=columns,
+        width=len(shown),
+        used=_filled_width(shown),
+    )
 
 
 def cells(line: str, separator: str) -> Row:
@@ -79,98 +89,140 @@ def stem(label: str) -> str:
     return re.sub(r"\d+", "#", label)
 
 
-def _fit(lines: list[str], separator: str) -> float:
+def _separator_score(lines: list[str], separator: str) -> float:
     """How well a separator suits: the less text it leaves outside numbers, the better."""
-    rows = [cells(line, separator) for line in lines if not COMMENT.match(line)][-8:] or [[]]
-    width, count = Counter(map(len, reversed(rows))).most_common(1)[0]
-    even = [cell for row in rows if len(row) == width for cell in row]
-    if width < 2 or not any(map(is_number, even)) or (count == 1 and len(rows[-1]) < 2):
+    last_rows = [cells(line, separator) for line in lines if not COMMENT.match(line)][-8:] or [[]]
+    width, count = _usual_width(last_rows)
+    usual_cells = [cell for row in last_rows if len(row) == width for cell in row]
+    if width < 2 or not any(map(is_number, usual_cells)):
         return 0
-    return count / (1 + sum(len(cell) for cell in even if not is_value(cell)) / count)
+    if count == 1 and len(last_rows[-1]) < 2:
+        return 0
+    text_length = sum(len(cell) for cell in usual_cells if not is_value(cell))
+    return count / (1 + text_length / count)
 
 
-def _used(row: Row) -> int:
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
+    """The commonest number of cells, and how many rows have it. Later rows win a tie."""
+    return Counter(map(len, reversed(rows))).most_common(1)[0]
+
+
+def _filled_width(row: Row) -> int:
+    """The number of cells up to the last that is not empty."""
     return max((n + 1 for n, cell in enumerate(row) if cell), default=0)
+
+
+@dataclass(frozen=True)
+class _DataRows:
+    """What a table's rows of data look like, judged from the last of the rows at hand."""
+
+    width: int  # in cells
+    filled: int  # cells up to the last that is ever filled
+    numeric: list[int]  # the columns that hold numbers
+    label: str  # the first cell of the last row
+
+    @classmethod
+    def of(cls, rows: list[Row], name: object) -> Self:
+        body = [row for row in rows if not COMMENT.match(row[0]) and any(map(is_number, row))][-20:]
+        if not body:
+            shown = " ".join(rows[-1])
+            raise InputError(f"{name} holds no plain numbers; one row reads {shown!r:.60}")
+        width, _ = _usual_width(body)
+        body = [row for row in body if len(row) == width]
+        filled = max(map(_filled_width, body))
+        numeric = [
+            n
+            for n in range(filled)
+            if is_value(body[-1][n]) and 2 * sum(is_value(row[n]) for row in body) >= len(body)
+        ]
+        if not numeric:
+            numeric = [n for n in range(filled) if any(is_number(row[n]) for row in body)]
+        return cls(width, filled, numeric, label=body[-1][0])
+
+    def values(self, row: Row) -> Row:
+        """A row's cells in the columns of numbers, but for empty ones."""
+        return [row[n] for n in self.numeric if n < len(row) and row[n]]
+
+    def is_clean_data(self, row: Row) -> bool:
+        """Whether a row is certainly data: it has no fault, and is no row of names or units."""
+        values = self.values(row)
+        if len(row) < self.filled or COMMENT.match(row[0]) or not all(map(is_value, values)):
+            return False
+        if not is_value(row[0]) and stem(row[0]) == stem(self.label):  # labelled like the rest
+            return True
+        return not _names_a_key(row[0]) and not all(map(_UNIT.fullmatch, values))
+
+    def is_full(self, row: Row) -> bool:
+        """Whether a row spans the table, as a title or a short comment does not."""
+        if COMMENT.match(row[0]) and len(row) != self.width:
+            return False
+        return _filled_width(row) >= self.filled - 1 and sum(map(bool, row)) > (self.filled - 1) / 2
+
+    def is_header(self, row: Row) -> bool:
+        """Whether a full row names the columns of numbers, perhaps with no name for row labels."""
+        names_all = _filled_width(row) > self.numeric[-1] or len(row) == self.width - 1 > 1
+        return names_all and _holds_names(row, self.values(row))
 
 
 def _find_header(rows: list[Row], header: bool | None, name: object) -> tuple[int, Row | None]:
     """The first row of data, and the columns' names if a row above it gives them."""
-    body = [row for row in rows if not COMMENT.match(row[0]) and any(map(is_number, row))][-20:]
-    if not body:
-        raise InputError(f"{name} holds no plain numbers; one row reads {' '.join(rows[-1])!r:.60}")
-    width = Counter(map(len, reversed(body))).most_common(1)[0][0]
-    body = [row for row in body if len(row) == width]
-    filled = max(map(_used, body))
-    numeric = [
-        n
-        for n in range(filled)
-        if is_value(body[-1][n]) and 2 * sum(is_value(row[n]) for row in body) >= len(body)
-    ] or [n for n in range(filled) if any(is_number(row[n]) for row in body)]
+    data = _DataRows.of(rows, name)
+    first = next((n for n, row in enumerate(rows) if data.is_clean_data(row)), len(rows) - 1)
+    full = [n for n in range(first) if data.is_full(rows[n])]
+    headers = [n for n in full if data.is_header(rows[n])]
+    last_header = headers[-1] if headers else -1
 
-    def values(row: Row) -> Row:
-        return [row[n] for n in numeric if n < len(row) and row[n]]
+    # Below the header, a row with a fault in it is still data, so that it is refused rather than
+    # passed over.
+    for n in range(first - 1, last_header, -1):
+        if headers:
+            is_faulty_data = any(map(is_number, rows[n]))
+        else:
+            is_faulty_data = n in full and len(rows[n]) >= data.filled
+        if is_faulty_data and not COMMENT.match(rows[n][0]):
+            first = n
 
-    def is_full(row: Row) -> bool:
-        return _used(row) >= filled - 1 and sum(map(bool, row)) > (filled - 1) / 2
-
-    def is_clean(row: Row) -> bool:
-        if len(row) < filled or COMMENT.match(row[0]) or not all(map(is_value, values(row))):
-            return False
-        if not is_value(row[0]) and stem(row[0]) == stem(body[-1][0]):  # labelled like the rest
-            return True
-        return not _names_a_key(row[0]) and not all(map(_UNIT.fullmatch, values(row)))
-
-    first = next((n for n, row in enumerate(rows) if is_clean(row)), len(rows) - 1)
-    # Of the full rows above, the last in words is the header. Below it, a row with a fault in it
-    # is still data, so that it is refused rather than passed over.
-    above = [n for n in range(first) if is_full(rows[n])]
-    above = [n for n in above if len(rows[n]) == width or not COMMENT.match(rows[n][0])]
-    worded = [n for n in above if _is_header(rows[n], values(rows[n]))]
-    worded = [n for n in worded if _used(rows[n]) > numeric[-1] or len(rows[n]) == width - 1 > 1]
-    top = worded[-1] if worded else -1
-    for n in range(first - 1, top, -1):
-        broken = len(rows[n]) >= filled and n in above if top < 0 else any(map(is_number, rows[n]))
-        first = n if broken and not COMMENT.match(rows[n][0]) else first
-    columns = _names([rows[n] for n in worded], rows[top + 1 : first]) if worded else None
-    if (
-        columns is None
-        and header is not False
-        and (header or _numbers_are_header(rows[first:], numeric, name))
-    ):
+    columns = None
+    if headers:
+        columns = _column_names([rows[n] for n in headers], rows[last_header + 1 : first])
+    elif header or (header is None and _numbers_are_header(rows[first:], data, name)):
         columns = rows[first]
-        first = first + 1
+        first += 1
     if first == len(rows):
         raise InputError(f"{name} holds a header and no data")
     if columns is None or header is False:
         return first, None
-    if len(columns) == width - 1 and filled == width:  # R leaves out the name of the row labels
-        columns = ["", *columns]
-    return first, (columns + [""] * width)[: max(width, _used(columns))]
+    if len(columns) == data.width - 1 and data.filled == data.width:
+        columns = ["", *columns]  # R leaves out the name of the row labels
+    padded = columns + [""] * data.width
+    return first, padded[: max(data.width, _filled_width(columns))]
 
 
 def _names_a_key(cell: str) -> bool:
     return bool(cell) and not is_value(cell) and names.role(cell) is not None
 
 
-def _is_header(row: Row, values: Row) -> bool:
-    """Words, or words and then beams that go by their numbers or angles."""
-    steps = _steps([cell for cell in values if is_number(cell)])
-    words = sum(not is_value(cell) for cell in values)
-    ordered = (
-        len(steps) > 1 and np.allclose(steps, steps[0], rtol=0.02) and steps[0]
-    ) or COMMENT.match(row[0])
+def _holds_names(row: Row, values: Row) -> bool:
+    """Whether a row is words, or words and then beams that go by their numbers or angles."""
+    if COMMENT.match(row[0]):
+        return True
     numbers = [n for n, cell in enumerate(values) if is_number(cell)]
+    steps = _differences([values[n] for n in numbers])
+    if len(steps) > 1 and _are_equal(steps) and steps[0] != 0:
+        return True
     # A word amid the numbers, such as an x for a lost reading, is a fault in a row of data.
     outer = values[: numbers[0]] + values[numbers[-1] :] if numbers else values
-    return bool(any(map(_names_a_key, [row[0], *outer])) or ordered or (words and not numbers))
+    if any(map(_names_a_key, [row[0], *outer])):
+        return True
+    return not numbers and not all(map(is_value, values))
 
 
-def _names(worded: list[Row], below: list[Row]) -> Row:
+def _column_names(headers: list[Row], below: list[Row]) -> Row:
     """The last row of names, each followed by its unit where a row beneath gives one."""
-    last = [cell for cell in worded[-1] if cell]
-    if len(worded) > 1 and (len(set(last)) < len(last) or all(map(_UNIT.fullmatch, last))):
-        return _names(worded[:-1], worded[-1:])
-    columns = [worded[-1][0].lstrip("#"), *worded[-1][1:]]
+    last = [cell for cell in headers[-1] if cell]
+    if len(headers) > 1 and (len(set(last)) < len(last) or all(map(_UNIT.fullmatch, last))):
+        return _column_names(headers[:-1], headers[-1:])
+    columns = [headers[-1][0].lstrip("#"), *headers[-1][1:]]
     for n, unit in enumerate(below[0][: len(columns)] if below else []):
         stated = names.level_units(columns[n]) or names.time_unit(columns[n])
         if not stated and (names.level_units(unit) or names.time_unit(unit)):
@@ -178,43 +230,60 @@ def _names(worded: list[Row], below: list[Row]) -> Row:
     return columns
 
 
-def _steps(numbers: Row) -> list[float]:
-    if not all(
-        re.fullmatch(r"[-+]?\d{1,9}([.,]\d+)?(e[-+]?\d\d?)?", cell, re.I) for cell in numbers
-    ):
+def _differences(numbers: Row) -> list[float]:
+    """The steps from each cell to the next; none unless every cell is a short, plain number."""
+    if not all(map(_PLAIN_NUMBER.fullmatch, numbers)):
         return []
     return np.diff([float(cell.replace(",", ".")) for cell in numbers]).tolist()
 
 
-def _numbers_are_header(rows: list[Row], numeric: list[int], name: object) -> bool:
+def _are_equal(steps: list[float]) -> bool:
+    return bool(steps) and np.allclose(steps, steps[0], rtol=0.02)
+
+
+def _numbers_are_header(rows: list[Row], data: _DataRows, name: object) -> bool:
     """Whether the first row numbers the columns, as pandas does, or gives the beams' angles."""
     if len(rows) < 2:
         return False
-    top, second = ([row[n] for n in numeric if n < len(row) and row[n]] for row in rows[:2])
-    steps = _steps(top)
-    if top != ["0"] and not (steps and (min(steps) > 0 or max(steps) < 0)):
+    top = data.values(rows[0])
+    steps = _differences(top)
+    is_ordered = bool(steps) and (min(steps) > 0 or max(steps) < 0)
+    if top != ["0"] and not is_ordered:
         return False
-    side = [row[0] for row in rows[1:]]
-    labelled = not any(map(is_value, side)) or min(_steps(side), default=len(side) == 1) > 0
-    if not rows[0][0] and labelled:
-        return True
+    if not rows[0][0] and _label_rows([row[0] for row in rows[1:]]):
+        return True  # the empty corner above an index
     if not steps:
         return False
-    even, even_below = (
-        bool(s) and np.allclose(s, s[0], rtol=0.02) for s in (steps, _steps(second))
-    )
-    even_below &= len(top) > 2 or _steps(second) == steps
-    counts = even and steps[0] == 1 and float(top[0].replace(",", ".")) in (0, 1)
-    plain = not any(re.search(r"[-.,]", cell) for cell in top)
-    unlike = any(re.search(r"[-.,]", row[n]) for row in rows[1:] for n in numeric if n < len(row))
-    if counts and ((plain and unlike) or (len(top) > 4 and not even_below)):
-        return True
+
+    steps_below = _differences(data.values(rows[1]))
+    is_even = _are_equal(steps)
+    is_even_below = _are_equal(steps_below) and (len(top) > 2 or steps_below == steps)
+    counts = is_even and steps[0] == 1 and float(top[0].replace(",", ".")) in (0, 1)
+    if counts:
+        below = [row[n] for row in rows[1:] for n in data.numeric if n < len(row)]
+        if _all_natural(top) and not _all_natural(below):
+            return True
+        if len(top) > 4 and not is_even_below:
+            return True
     mirrored = top[0] == f"-{top[-1]}" or top[-1] == f"-{top[0]}"  # angles about boresight
-    if (even or mirrored) and not even_below and (counts or len(top) > 4):
+    if (is_even or mirrored) and not is_even_below and (counts or len(top) > 4):
         raise InputError(
             f"the first row of {name} could be a header or data; give --header or --no-header"
         )
     return False
+
+
+def _label_rows(first_cells: Row) -> bool:
+    """Whether a first column is all words, or rises like an index."""
+    if len(first_cells) == 1 or not any(map(is_value, first_cells)):
+        return True
+    steps = _differences(first_cells)
+    return bool(steps) and min(steps) > 0
+
+
+def _all_natural(numbers: Row) -> bool:
+    """Whether no cell has a sign or a decimal mark."""
+    return not any(re.search(r"[-.,]", cell) for cell in numbers)
 
 
 def _decimal_mark(rows: list[Row], separator: str) -> str:

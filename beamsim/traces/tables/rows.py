@@ -24,8 +24,9 @@ def read_times(table: Table, column: str) -> tuple[Array, str | None]:
 
     cells = table.frame[column]
     if table.is_numeric(column) or not re.search(r"\d:\d|\d{4}-\d", str(cells.iloc[-1])):
-        exact = cells.dtype.kind == "i"  # nanoseconds since 1970 do not fit a float
-        return cells.to_numpy() if exact else table.numbers([column])[:, 0], names.time_unit(column)
+        is_whole = cells.dtype.kind == "i"  # nanoseconds since 1970 do not fit a float
+        times = cells.to_numpy() if is_whole else table.numbers([column])[:, 0]
+        return times, names.time_unit(column)
     text = cells.astype(str).str.strip().str.replace(r"(?<=:\d\d),", ".", regex=True)
     text = text.str.removeprefix("0 days ")
     if text.str.fullmatch(r"\d+:\d\d(:\d\d)?(\.\d+)?").all():
@@ -75,9 +76,10 @@ def ranks(table: Table, column: str) -> Ints:
     values = labels(table, column)
     if values.dtype.kind == "i" and names.role(column) == "beam":
         codes = values - values.min()
-        logged = np.bincount(codes) > 0 if 0 <= codes.min() <= codes.max() < MAX_BEAMS else None
-        if logged is not None and (logged[1:] & logged[:-1]).any():
-            return codes  # beams are counted, so one that was never logged keeps its place
+        if 0 <= codes.min() <= codes.max() < MAX_BEAMS:
+            logged = np.bincount(codes) > 0
+            if (logged[1:] & logged[:-1]).any():
+                return codes  # beams are counted, so one that was never logged keeps its place
     codes, found = pd.factorize(values, sort=values.dtype.kind in "if")
     if values.dtype.kind in "if":
         return codes

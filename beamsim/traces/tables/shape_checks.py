@@ -11,10 +11,16 @@ _WEAK_DBM = -30
 
 def may_be_transposed(rows: int, columns: int) -> bool:
     """Whether a table is wider than it is long, and its width an unusual number of beams."""
-    usual_rows, usual_columns = (n > 2 and n.bit_count() == 1 for n in (rows, columns))
+    usual_rows = _is_usual_beam_count(rows)
+    usual_columns = _is_usual_beam_count(columns)
     if usual_columns:
         return columns > max(rows, 256) and usual_rows
     return columns > max(rows, 64) or (usual_rows and columns > max(2 * rows, 32))
+
+
+def _is_usual_beam_count(count: int) -> bool:
+    """Whether it is a power of two, from 4 up."""
+    return count > 2 and count.bit_count() == 1
 
 
 def counts_rows(head: Floats) -> bool:
@@ -37,27 +43,30 @@ def odd_column(head: Floats, *, wary: bool) -> int | None:
     rows, columns = head.shape
     if rows < 3 or columns < 2:
         return None
-    enough = rows >= _ENOUGH_ROWS
+    enough_rows = rows >= _ENOUGH_ROWS
     steps = np.diff(head, axis=0)
     ups = (steps > 0).sum(axis=0)
     downs = (steps < 0).sum(axis=0)
-    wanders = np.minimum(ups, downs) > rows / 10
-    measured = enough and 2 * wanders.sum() >= columns
-    unsigned = ~(head < 0).any(axis=0) & (head > 0).any(axis=0)
-    weak = ~(head > _WEAK_DBM).any(axis=0)
-    apart = unsigned & (enough and 2 * weak.sum() >= columns)
+    goes_both_ways = np.minimum(ups, downs) > rows / 10
+    most_look_measured = enough_rows and 2 * goes_both_ways.sum() >= columns
+    positive = ~(head < 0).any(axis=0) & (head > 0).any(axis=0)
+    like_dbm = ~(head > _WEAK_DBM).any(axis=0)
+    far_above_most = positive & (enough_rows and 2 * like_dbm.sum() >= columns)
 
-    evenly = (steps[0] > 0) & np.isclose(steps, steps[0], rtol=0.05, atol=0).all(axis=0)
-    rising = (evenly | (enough & (ups > 0.9 * len(steps)))) & (head[-1] >= 0)
-    rising |= measured & unsigned & (downs == 0) & (ups > 2)
+    rises_evenly = (steps[0] > 0) & np.isclose(steps, steps[0], rtol=0.05, atol=0).all(axis=0)
+    mostly_rises = enough_rows & (ups > 0.9 * len(steps))
+    like_a_time = (rises_evenly | mostly_rises) & (head[-1] >= 0)
+    like_a_time |= most_look_measured & positive & (downs == 0) & (ups > 2)
     whole = np.count_nonzero(head % 1 > 0, axis=0) == 0
-    label = enough & whole & unsigned & (ups + downs > 0)
-    label &= (2 * whole.sum() < columns) | apart
-    odd = ((rising & ~rising.all()) | label) & (wary | measured | apart)
-    odd |= measured & apart
-    for edge in (0, -1) if measured and columns > 2 else ():
-        rest = np.delete(head, edge, axis=1)
-        odd[edge] |= _sums_up(head[:, edge], rest)
+    like_a_label = enough_rows & whole & positive & (ups + downs > 0)
+    like_a_label &= (2 * whole.sum() < columns) | far_above_most
+
+    odd = (like_a_time & ~like_a_time.all()) | like_a_label
+    odd &= wary | most_look_measured | far_above_most
+    odd |= most_look_measured & far_above_most
+    if most_look_measured and columns > 2:
+        for edge in (0, -1):
+            odd[edge] |= _sums_up(head[:, edge], np.delete(head, edge, axis=1))
     odd[3:-2] = False  # such columns stand at the edges
     return int(odd.argmax()) if odd.any() else None
 

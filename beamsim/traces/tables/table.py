@@ -32,11 +32,10 @@ def read_table(options: TraceOptions) -> Recording:
     if untimed and "index" in roles and is_dated(table, roles["index"]):
         roles["time"] = roles.pop("index")  # pandas writes an index of dates without a name
     free = [name for name in columns if name not in roles.values()]
-    long = options.beam_column or options.variable
-    if long or (
-        "beam" in roles and not named and not numbered_columns(free) and _repeats(table, roles)
-    ):
-        names.refuse_unused(options, "a long table", "columns", "axes")
+    said_long = options.beam_column or options.variable
+    may_be_long = "beam" in roles and not named and not numbered_columns(free)
+    if said_long or (may_be_long and _repeats(table, roles)):
+        names.refuse_unused(options, "a long table", ("columns", "axes"))
         if "beam" not in roles:
             raise InputError("a long table needs a column of beams; name it with --beam-column")
         used = [_level_column(table, free, options)]
@@ -53,14 +52,20 @@ def read_table(options: TraceOptions) -> Recording:
     recording.units = stated.pop() if stated else None
     if "beam" not in roles and (shape := grid_of(used)):
         recording.layout = BeamLayout.from_shape(*shape)
-    recording.notes["levels"] = f"column{'s' * (len(used) > 1)} {brief(used)}"
-    if roles:
-        recording.notes["other columns"] = ", ".join(
-            f"{name} ({part})" for part, name in roles.items()
-        )
-    if unused := [name for name in columns if name not in {*used, *roles.values()}]:
-        recording.notes["left out"] = brief(unused)
+    recording.notes.update(_notes(columns, used, roles))
     return recording
+
+
+def _notes(columns: list[str], used: list[str], roles: dict[str, str]) -> dict[str, str]:
+    """What each column was taken for, to show to the user."""
+    noun = "columns" if len(used) > 1 else "column"
+    notes = {"levels": f"{noun} {brief(used)}"}
+    if roles:
+        notes["other columns"] = ", ".join(f"{name} ({role})" for role, name in roles.items())
+    taken = {*used, *roles.values()}
+    if unused := [name for name in columns if name not in taken]:
+        notes["left out"] = brief(unused)
+    return notes
 
 
 def _repeats(table: Table, roles: dict[str, str]) -> bool:
@@ -86,6 +91,7 @@ def _level_column(table: Table, free: list[str], options: TraceOptions) -> str:
 def _refuse_doubtful_shape(
     table: Table, used: list[str], roles: dict[str, str], options: TraceOptions
 ) -> None:
+    """Refuse a wide table that could as well be read another way, unless options settle it."""
     if options.axes or options.columns:
         return
     first = table.frame.iloc[:, 0]
@@ -95,19 +101,7 @@ def _refuse_doubtful_shape(
     by_shape = not says_beam(used[0]) and may_be_transposed(len(first), len(used))
     if "time" not in roles and (by_beam or by_shape):
         raise InputError("the rows could be samples or beams; give --axes time,beam or beam,time")
-    counter = roles.get("time", roles.get("index"))
-    if counter and "user" not in roles and "episode" not in roles and table.is_numeric(counter):
-        values = table.numbers([counter])[:1000, 0]
-        if 2 * (values[1:] == values[:-1]).sum() >= len(values):
-            raise InputError(
-                f"rows share their {counter!r}; for a long table give --beam-column, or else say "
-                "what tells them apart with --user-column or --pass-column"
-            )
-        if "time" not in roles and 3 * (values[1:] < values[:-1]).sum() >= len(values):
-            raise InputError(
-                f"the rows are not in the order of {counter!r}; sort them, or name the beams with "
-                "--columns to play them as they stand"
-            )
+    _refuse_doubtful_order(table, roles)
     if table.frame.shape[1] == 1 and first[0] == 0 and options.header is None:
         raise InputError(
             "the first row could be pandas' header or data; give --header or --no-header"
@@ -117,23 +111,43 @@ def _refuse_doubtful_shape(
             f"only column {used[0]!r} holds levels; for a long table give --beam-column, or for "
             "one beam --columns"
         )
-    if not table.has_header and len(used) <= 4 and len(first) > 3:
-        values = table.frame[used[:-1]].head(1000)
-        if (
-            len(used) > 2
-            and (values.nunique() <= len(values) / 2).all()
-            and not values.duplicated().any()
-            and values.iloc[:, 0].is_monotonic_increasing
-        ):
-            raise InputError(
-                "this looks like a long table; give --time-column, --beam-column and --variable"
-            )
+    if _looks_long(table, used):
+        raise InputError(
+            "this looks like a long table; give --time-column, --beam-column and --variable"
+        )
+
+
+def _refuse_doubtful_order(table: Table, roles: dict[str, str]) -> None:
+    """Refuse one link's rows if their times or numbers often repeat, or often go back."""
+    counter = roles.get("time", roles.get("index"))
+    if not counter or "user" in roles or "episode" in roles or not table.is_numeric(counter):
+        return
+    values = table.numbers([counter])[:1000, 0]
+    if 2 * (values[1:] == values[:-1]).sum() >= len(values):
+        raise InputError(
+            f"rows share their {counter!r}; for a long table give --beam-column, or else say "
+            "what tells them apart with --user-column or --pass-column"
+        )
+    if "time" not in roles and 3 * (values[1:] < values[:-1]).sum() >= len(values):
+        raise InputError(
+            f"the rows are not in the order of {counter!r}; sort them, or name the beams with "
+            "--columns to play them as they stand"
+        )
+
+
+def _looks_long(table: Table, used: list[str]) -> bool:
+    """Whether, in a table with no header, all columns but the last key its rows."""
+    if table.has_header or len(used) not in (3, 4) or len(table.frame) <= 3:
+        return False
+    keys = table.frame[used[:-1]].head(1000)
+    each_repeats = (keys.nunique() <= len(keys) / 2).all()
+    return each_repeats and not keys.duplicated().any() and keys.iloc[:, 0].is_monotonic_increasing
 
 
 def _transposed(table: Table, named: list[str], options: TraceOptions) -> Recording:
     if options.axes != ("beam", "time"):
         raise InputError("a table has two axes; give --axes time,beam or beam,time")
     keys = ("variable", "time_column", "pass_column", "beam_column", "user_column")
-    names.refuse_unused(options, "a table with one row a beam", *keys)
+    names.refuse_unused(options, "a table with one row a beam", keys)
     free = [name for name in table.frame.columns if not names.role(name)]
     return Recording(Cube(table.numbers(named or beam_columns(table, free)), options.axes))
