@@ -6,12 +6,12 @@ from beamsim.traces.formats.array_files import HDF5_SUFFIXES, is_array_file, rea
 from beamsim.traces.formats.deepsense import index_names, is_index_file, read_deepsense
 from beamsim.traces.formats.folders import Folder
 from beamsim.traces.formats.numbered import read_numbered_files
+from beamsim.traces.formats.variables import from_variables
 from beamsim.traces.limits import parsing
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Recording
 from beamsim.traces.store import read_trace_file
 from beamsim.traces.tables.table import read_table
-from beamsim.traces.variables import from_variables
 
 
 def _read_folder(options: TraceOptions) -> Recording:

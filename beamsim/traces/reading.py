@@ -10,6 +10,7 @@ from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.errors import InputError
 from beamsim.source import SourceInfo
 from beamsim.traces.formats.array_files import is_array_file, read_variables
+from beamsim.traces.formats.variables import check_real
 from beamsim.traces.limits import MAX_LINKS, MAX_SAMPLES, parsing
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.playback import LevelScale, TraceSource
@@ -18,7 +19,6 @@ from beamsim.traces.readers import read_recording
 from beamsim.traces.recording import Array, Cube, Recording, loaded
 from beamsim.traces.tables.side_table import read_columns
 from beamsim.traces.time_axis import TimeAxis, make_time_axis
-from beamsim.traces.variables import check_real
 
 
 def open_trace(

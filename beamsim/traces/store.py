@@ -14,10 +14,10 @@ from beamsim.errors import InputError
 from beamsim.files.hdf5 import check_version, new_hdf5, open_hdf5
 from beamsim.settings import Settings
 from beamsim.source import Block, Source, SourceInfo
-from beamsim.traces.hdf5 import read_hdf5
+from beamsim.traces.formats.hdf5 import read_hdf5
+from beamsim.traces.formats.variables import Variables, from_variables
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Recording, Stored, loaded
-from beamsim.traces.variables import Variables, from_variables
 
 FORMAT_VERSION = 1
 _BLOCK_VALUES = 2**22

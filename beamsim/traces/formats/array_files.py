@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from beamsim.traces.formats.hdf5 import read_hdf5
 from beamsim.traces.formats.matlab import read_mat
 from beamsim.traces.formats.numpy_files import read_npy, read_npz
-from beamsim.traces.hdf5 import read_hdf5
+from beamsim.traces.formats.variables import Variables
 from beamsim.traces.limits import parsing
-from beamsim.traces.variables import Variables
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5", ".nc")
 

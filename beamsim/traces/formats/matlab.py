@@ -10,7 +10,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from beamsim.traces.hdf5 import read_hdf5
+from beamsim.traces.formats.hdf5 import read_hdf5
 from beamsim.traces.limits import check_expansion, check_loadable
 from beamsim.traces.recording import Array, Stored
 

@@ -8,11 +8,11 @@ import numpy as np
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.traces.formats.array_files import is_array_file, read_variables
+from beamsim.traces.formats.variables import check_real, from_variables, levels_name
 from beamsim.traces.limits import check_loadable
 from beamsim.traces.options import TraceOptions
 from beamsim.traces.recording import Recording, loaded
 from beamsim.traces.tables.delimited import read_delimited
-from beamsim.traces.variables import check_real, from_variables, levels_name
 
 
 def read_numbered_files(options: TraceOptions) -> Recording:
