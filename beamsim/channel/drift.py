@@ -34,9 +34,7 @@ class DriftSettings(ModelSettings):
     wander_db: float = Field(
         3.0, ge=0, le=20, description="The standard deviation of each path's power."
     )
-    reflections: int = Field(
-        3, ge=0, le=63, description="WallScene, each of which reflects one path."
-    )
+    reflections: int = Field(3, ge=0, le=63, description="Walls, each of which reflects one path.")
     reflection_loss_db: float = Field(
         7.0, ge=WALL_LOSS_SPREAD_DB, le=100, description="A wall's loss, give or take 3 dB."
     )

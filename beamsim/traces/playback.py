@@ -11,7 +11,7 @@ from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.source import Block, SourceInfo
 from beamsim.traces.positions import motion_in_spans
-from beamsim.traces.recording import Array, Cube
+from beamsim.traces.recording import Array, TraceArray
 from beamsim.traces.time_axis import TimeAxis
 
 MAX_LEVEL_DB = 1e5
@@ -65,10 +65,10 @@ class TraceSource:
     info: SourceInfo
     time_axis: TimeAxis
     scale: LevelScale
-    levels: Cube
-    mean: Cube | None = None
-    position_m: Cube | None = None
-    velocity_mps: Cube | None = None
+    levels: TraceArray
+    mean: TraceArray | None = None
+    position_m: TraceArray | None = None
+    velocity_mps: TraceArray | None = None
     stated_unheard_db: float | None = None
     notes: dict[str, str] = field(default_factory=dict)
 
@@ -80,9 +80,9 @@ class TraceSource:
         episodes, users, samples, beams = self.levels.shape
         spans = _spans(samples, max(1, _SLAB_VALUES // (users * beams)))
         lowest_db = np.inf
-        for cube in filter(None, (self.levels, self.mean)):
+        for array in filter(None, (self.levels, self.mean)):
             for episode in range(episodes):
-                for values in cube.slabs(range(episode, episode + 1), spans):
+                for values in array.slabs(range(episode, episode + 1), spans):
                     level_db = self.scale.to_db(values)[0]
                     lowest_db = np.fmin.reduce(level_db, axis=None, initial=lowest_db)
         if lowest_db == np.inf:

@@ -7,14 +7,14 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.traces.recording import AXES, Array, Cube, loaded
+from beamsim.traces.recording import AXES, Array, TraceArray, loaded
 from beamsim.traces.time_axis import TimeAxis
 
 MAX_POSITION_M = 1e9
 _LEAP_DEG = 0.004  # over 400 m from one sample to the next
 
 
-def link_positions(rows: Array, shape: tuple[int, ...]) -> Cube:
+def link_positions(rows: Array, shape: tuple[int, ...]) -> TraceArray:
     """Coordinates for each link and sample of levels of `shape`. A lost fix keeps the last one."""
     if rows.ndim == 2 and rows.shape[1] == shape[2] != rows.shape[0]:
         rows = rows.T
@@ -29,10 +29,10 @@ def link_positions(rows: Array, shape: tuple[int, ...]) -> Cube:
     if not known[:, :, 0].all():
         raise InputError("the first row has no position; start the trace at the first fix")
     latest = np.maximum.accumulate(np.where(known, np.arange(shape[2])[:, None], 0), axis=2)
-    return Cube(np.take_along_axis(rows, latest, axis=2), AXES)
+    return TraceArray(np.take_along_axis(rows, latest, axis=2), AXES)
 
 
-def local_metres(latlon: Cube) -> Cube:
+def local_metres(latlon: TraceArray) -> TraceArray:
     """East, north and up from the first row, on the WGS 84 ellipsoid."""
     from pymap3d import geodetic2enu
 
@@ -50,13 +50,15 @@ def local_metres(latlon: Cube) -> Cube:
         )
     east, north, _ = geodetic2enu(lat, lon, 0.0, lat.flat[0], lon.flat[0], 0.0)
     up = coordinates[..., 2] - coordinates[..., 2].flat[0] if has_height else np.zeros(lat.shape)
-    return Cube(np.stack([np.reshape(part, lat.shape) for part in (east, north, up)], axis=3), AXES)
+    return TraceArray(
+        np.stack([np.reshape(part, lat.shape) for part in (east, north, up)], axis=3), AXES
+    )
 
 
 def motion_in_spans(
     time_axis: TimeAxis,
-    position_m: Cube | None,
-    velocity_mps: Cube | None,
+    position_m: TraceArray | None,
+    velocity_mps: TraceArray | None,
     episodes: range,
     spans: list[slice],
 ) -> Iterator[tuple[Floats | None, Floats | None]]:

@@ -16,7 +16,7 @@ from beamsim.traces.options import TraceOptions
 from beamsim.traces.playback import LevelScale, TraceSource
 from beamsim.traces.positions import link_positions, local_metres
 from beamsim.traces.readers import read_recording
-from beamsim.traces.recording import Array, Cube, Recording, loaded
+from beamsim.traces.recording import Array, Recording, TraceArray, loaded
 from beamsim.traces.tables.side_table import read_columns
 from beamsim.traces.time_axis import TimeAxis, make_time_axis
 
@@ -40,7 +40,7 @@ def open_trace(
     scale = _scale(recording, options)
     time_axis = _time_axis(recording, options, sample_ms)
     position_m = _positions(recording, options)
-    stated = dict(recording.facts)
+    stated = dict(recording.attributes)
     unheard_db = stated.pop("unheard_db", None)
     if scale.missing or scale.offset_db:
         unheard_db = None  # the options change which level is the lowest
@@ -73,7 +73,7 @@ def open_trace(
     )
 
 
-def _check_shape(levels: Cube, path: Path) -> None:
+def _check_shape(levels: TraceArray, path: Path) -> None:
     episodes, users, samples, beams = levels.shape
     if 0 in levels.shape:
         raise InputError(f"{path} holds no samples")
@@ -120,7 +120,7 @@ def _time_axis(recording: Recording, options: TraceOptions, sample_ms: float | N
         raise InputError("the file states the unit of its times; leave out --time-unit")
     unit = recording.time_unit or options.time_unit
     passes = None if passes is None else passes.ravel()
-    stated_s = recording.facts.get("sample_s")
+    stated_s = recording.attributes.get("sample_s")
     step_s = sample_ms / 1e3 if sample_ms else None
     if step_s is None and samples == 1:
         step_s = stated_s
@@ -130,7 +130,7 @@ def _time_axis(recording: Recording, options: TraceOptions, sample_ms: float | N
     return time_axis
 
 
-def _positions(recording: Recording, options: TraceOptions) -> Cube | None:
+def _positions(recording: Recording, options: TraceOptions) -> TraceArray | None:
     shape = recording.levels.shape
     if options.latlon and options.positions:
         raise InputError("give --latlon or --positions, not both")

@@ -20,7 +20,7 @@ Array = NDArray[Any]
 
 
 @dataclass(frozen=True)
-class Stored:
+class DiskArray:
     """An array in an HDF5 or .npy file. It holds no open file, so it pickles."""
 
     path: Path
@@ -44,9 +44,9 @@ class Stored:
                 yield (lambda where: data[where[::-1]].T) if self.transposed else data.__getitem__
 
 
-def loaded(array: Array | Stored) -> Array:
+def loaded(array: Array | DiskArray) -> Array:
     """The whole of an array, in memory."""
-    if not isinstance(array, Stored):
+    if not isinstance(array, DiskArray):
         return array
     check_loadable(array.path, math.prod(array.shape) * array.dtype.itemsize)
     with array.reader() as read:
@@ -54,13 +54,13 @@ def loaded(array: Array | Stored) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Cube:
+class TraceArray:
     """An array seen as `[episode, user, time, beam]`, whatever axes it has and in whatever order.
 
     Several beam axes are flattened, the last fastest. Positions put x, y, z on the beam axis.
     """
 
-    array: Array | Stored
+    array: Array | DiskArray
     axes: tuple[str, ...]
 
     def sizes(self, axis: str) -> list[int]:
@@ -74,7 +74,7 @@ class Cube:
     @property
     def chunk_samples(self) -> int:
         """How many samples the file keeps in one piece, which are cheapest to read together."""
-        chunks = self.array.chunks if isinstance(self.array, Stored) else None
+        chunks = self.array.chunks if isinstance(self.array, DiskArray) else None
         return chunks[self.axes.index("time")] if chunks else 1
 
     def slabs(self, episodes: range, spans: list[slice]) -> Iterator[Array]:
@@ -92,8 +92,8 @@ class Cube:
 
 
 @contextmanager
-def _reader(array: Array | Stored) -> Iterator[Callable[[tuple[slice, ...]], Array]]:
-    if isinstance(array, Stored):
+def _reader(array: Array | DiskArray) -> Iterator[Callable[[tuple[slice, ...]], Array]]:
+    if isinstance(array, DiskArray):
         with array.reader() as read:
             yield read
     else:
@@ -104,16 +104,18 @@ def _reader(array: Array | Stored) -> Iterator[Callable[[tuple[slice, ...]], Arr
 class Recording:
     """A trace as its file states it. Whatever the file does not state is None."""
 
-    levels: Cube
+    levels: TraceArray
     units: Units | None = None
     missing: tuple[float, ...] = ()  # the fillers that the file names
-    mean: Cube | None = None
+    mean: TraceArray | None = None
     times: Array | None = None  # [time]
     time_unit: str | None = None
     passes: Array | None = None  # [time], labels of any type
     latlon: Array | None = None  # [time, 2] or [episode, user, time, 2], in degrees
-    position_m: Cube | Array | None = None  # an array is shaped as `latlon`, with 2 or 3 columns
-    velocity_mps: Cube | None = None
+    position_m: TraceArray | Array | None = (
+        None  # an array is shaped as `latlon`, with 2 or 3 columns
+    )
+    velocity_mps: TraceArray | None = None
     layout: BeamLayout | None = None
-    facts: dict[str, Any] = field(default_factory=dict)  # a trace file's attributes
+    attributes: dict[str, Any] = field(default_factory=dict)  # a trace file's attributes
     notes: dict[str, str] = field(default_factory=dict)  # how the file was understood, to show

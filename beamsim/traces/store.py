@@ -1,7 +1,7 @@
 """The project's trace file: any source streamed to HDF5, and read back the same."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from beamsim.source import Block, Source, SourceInfo
 from beamsim.traces.formats.hdf5 import read_hdf5
 from beamsim.traces.formats.variables import Variables, from_variables
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.recording import Recording, Stored, loaded
+from beamsim.traces.recording import DiskArray, Recording, loaded
 
 FORMAT_VERSION = 1
 _BLOCK_VALUES = 2**22
@@ -25,7 +25,7 @@ _CHUNK_VALUES = 2**14
 _LINK_AXES = ("episode", "user", "time_s")
 
 
-class _Facts(Settings):
+class _Attributes(Settings):
     """The root attributes that bear on a replay. All are optional."""
 
     calibrated: bool | None = None
@@ -50,14 +50,14 @@ def write_trace(
     info = source.info
     with new_hdf5(path) as file:
         file.attrs.update(attrs or {}, format_version=FORMAT_VERSION)
-        for name in _Facts.model_fields:
+        for name in _Attributes.model_fields:
             if (value := getattr(info, name, None)) is not None:
                 file.attrs[name] = int(value) if isinstance(value, bool) else value
-        for name, size in zip(_LINK_AXES, (info.episodes, info.users), strict=False):
-            _scale(file, name, size)
+        _dimension_scale(file, "episode", info.episodes)
+        _dimension_scale(file, "user", info.users)
         file.create_dataset("time_s", (info.samples,), float).make_scale("time_s")
         _write_layout(file, info.layout)
-        for episodes, start, block in _played(source):
+        for episodes, start, block in _placed_blocks(source):
             span = slice(start, start + len(block.time_s))
             for name, values in _arrays(block).items():
                 if name not in file:
@@ -71,14 +71,15 @@ def write_trace(
                 progress(len(episodes) * info.users * len(block.time_s))
 
 
-def _played(source: Source) -> Iterator[tuple[range, int, Block]]:
+def _placed_blocks(source: Source) -> Iterator[tuple[range, int, Block]]:
     """Every Block with its place, in few enough episodes at once that each write is long."""
     info = source.info
     per_sample = info.users * info.layout.count
     samples = min(info.samples, max(1, _BLOCK_VALUES // per_sample))
     batch = max(1, _BLOCK_VALUES // (per_sample * samples))
     for first in range(0, info.episodes, batch):
-        episodes, start = range(first, min(first + batch, info.episodes)), 0
+        episodes = range(first, min(first + batch, info.episodes))
+        start = 0
         for block in source.blocks(episodes, samples):
             yield episodes, start, block
             start += len(block.time_s)
@@ -91,45 +92,62 @@ def _arrays(block: Block) -> dict[str, Any]:
     return {name: values for name, values in arrays.items() if values is not None}
 
 
-def _scale(file: h5py.File, name: str, size: int) -> str:
+def _dimension_scale(file: h5py.File, name: str, size: int) -> str:
+    """Make an axis numbered from 0, unless the file has it, and give back its name."""
     if name not in file:
         file.create_dataset(name, data=np.arange(size)).make_scale(name)
     return name
 
 
-def _attach(data: h5py.Dataset, *axes: str) -> None:
+def _attach_scales(data: h5py.Dataset, axes: Sequence[str]) -> None:
     for dimension, axis in zip(data.dims, axes, strict=True):
         dimension.attach_scale(data.file[axis])
 
 
 def _create(file: h5py.File, name: str, values: Any, info: SourceInfo, compress: bool) -> None:
     width = values.shape[3]
-    chunks = (1, 1, min(info.samples, max(1, _CHUNK_VALUES // width)), width)
-    packing = {"chunks": chunks, "compression": "gzip", "compression_opts": 1, "shuffle": True}
     shape = (info.episodes, info.users, info.samples, width)
-    data = file.create_dataset(name, shape, values.dtype, **(packing if compress else {}))
-    _attach(data, *_LINK_AXES, _scale(file, "beam" if name.endswith("_db") else "xyz", width))
+    if compress:
+        chunks = (1, 1, min(info.samples, max(1, _CHUNK_VALUES // width)), width)
+        data = file.create_dataset(
+            name,
+            shape,
+            values.dtype,
+            chunks=chunks,
+            compression="gzip",
+            compression_opts=1,
+            shuffle=True,
+        )
+    else:
+        data = file.create_dataset(name, shape, values.dtype)
+    last_axis = _dimension_scale(file, "beam" if name.endswith("_db") else "xyz", width)
+    _attach_scales(data, [*_LINK_AXES, last_axis])
 
 
 def _write_times(file: h5py.File, span: slice, block: Block) -> None:
     file["time_s"][span] = block.time_s
-    if block.pass_id and "pass_id" not in file:
-        _attach(file.create_dataset("pass_id", file["time_s"].shape, "i4", fillvalue=0), "time_s")
-    if block.pass_id:
-        file["pass_id"][span] = block.pass_id
+    if not block.pass_id:  # 0 is the fill value, and a single pass needs no data set
+        return
+    if "pass_id" not in file:
+        data = file.create_dataset("pass_id", file["time_s"].shape, "i4", fillvalue=0)
+        _attach_scales(data, ["time_s"])
+    file["pass_id"][span] = block.pass_id
 
 
 def _write_layout(file: h5py.File, layout: BeamLayout) -> None:
     """Each field of the layout as `beam_<field>`: an array as a data set, else an attribute."""
-    _scale(file, "beam", layout.count)
+    _dimension_scale(file, "beam", layout.count)
     for field in dataclasses.fields(layout):
-        name, value = f"beam_{field.name}", getattr(layout, field.name)
+        name = f"beam_{field.name}"
+        value = getattr(layout, field.name)
         if isinstance(value, np.ndarray):
             axes = [
-                "beam" if axis == 0 and size == layout.count else _scale(file, f"axis_{size}", size)
+                "beam"
+                if axis == 0 and size == layout.count
+                else _dimension_scale(file, f"axis_{size}", size)
                 for axis, size in enumerate(value.shape)
             ]
-            _attach(file.create_dataset(name, data=value), *axes)
+            _attach_scales(file.create_dataset(name, data=value), axes)
         elif value is not None:
             file.attrs[name] = value
 
@@ -143,7 +161,7 @@ def read_trace_file(options: TraceOptions) -> Recording:
             check_version(file, FORMAT_VERSION)
         variables = read_hdf5(options.path)
         recording = from_variables(variables, options)
-        assert isinstance(recording.levels.array, Stored)
+        assert isinstance(recording.levels.array, DiskArray)
         name = recording.levels.array.dataset
         stated = file[name].attrs  # by the conventions of netCDF
         if np.any(stated.get("scale_factor", 1) != 1) or np.any(stated.get("add_offset", 0) != 0):
@@ -155,10 +173,10 @@ def read_trace_file(options: TraceOptions) -> Recording:
         if name in ("snr_db", "mean_snr_db"):
             attrs = {
                 key: np.asarray(file.attrs[key]).item()
-                for key in _Facts.model_fields
+                for key in _Attributes.model_fields
                 if key in file.attrs
             }
-            recording.facts = _Facts.parse(attrs).model_dump(exclude_none=True)
+            recording.attributes = _Attributes.parse(attrs).model_dump(exclude_none=True)
             if "beam_grid" in variables:
                 recording.layout = _read_layout(file, variables, recording.levels.shape[3])
     return recording

@@ -9,7 +9,7 @@ import pytest
 import beamsim
 from beamsim.traces.formats.array_files import ARRAY_FORMATS
 from beamsim.traces.readers import READERS
-from beamsim.traces.recording import Cube, Recording
+from beamsim.traces.recording import Recording, TraceArray
 
 LEVELS = np.random.default_rng(1).normal(-70, 8, (20, 6)).astype(np.float32)
 
@@ -28,7 +28,7 @@ def read_arrays(path):
 
 def read_recording(options):
     arrays = read_arrays(options.path)
-    levels = Cube(arrays["rsrp_dbm"], ("time", "beam"))
+    levels = TraceArray(arrays["rsrp_dbm"], ("time", "beam"))
     return Recording(levels, "dbm", times=arrays["time_ms"], time_unit="ms")
 
 

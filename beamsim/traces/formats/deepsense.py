@@ -16,7 +16,7 @@ from beamsim.settings import choose
 from beamsim.traces import names
 from beamsim.traces.formats.folders import Folder
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.recording import Array, Cube, Recording
+from beamsim.traces.recording import Array, Recording, TraceArray
 from beamsim.traces.tables.delimited import Table
 from beamsim.traces.tables.rows import labels, read_times
 
@@ -42,7 +42,7 @@ def read_deepsense(options: TraceOptions) -> Recording:
         column = _power_column(index, options)
         index, gaps = _in_order(index, column)
         power = _values(folder, within, index.frame[column])
-        recording = Recording(Cube(power, ("time", "beam")))
+        recording = Recording(TraceArray(power, ("time", "beam")))
         recording.notes["levels"] = f"the files in column {column}"
         places = [name for name in index.frame.columns if _POSITION_COLUMN.fullmatch(name)]
         if places and not (options.latlon or options.positions):

@@ -6,12 +6,12 @@ import h5py
 
 from beamsim.files.hdf5 import open_hdf5
 from beamsim.traces.limits import check_expansion
-from beamsim.traces.recording import Array, Stored
+from beamsim.traces.recording import Array, DiskArray
 
 
-def read_hdf5(path: Path) -> dict[str, Array | Stored]:
+def read_hdf5(path: Path) -> dict[str, Array | DiskArray]:
     """Every data set of numbers by its path, with MATLAB's variables as MATLAB shows them."""
-    arrays: dict[str, Array | Stored] = {}
+    arrays: dict[str, Array | DiskArray] = {}
 
     def add(name: str, item: object) -> None:
         if not isinstance(item, h5py.Dataset) or item.shape is None or name.startswith("#"):
@@ -23,7 +23,7 @@ def read_hdf5(path: Path) -> dict[str, Array | Stored]:
         order = slice(None, None, -1 if matlab else 1)
         chunks = item.chunks and item.chunks[order]
         units = text(item.attrs.get("units", item.attrs.get("unit", "")))
-        arrays[name] = Stored(
+        arrays[name] = DiskArray(
             path=path,
             dataset=name,
             shape=item.shape[order],

@@ -12,7 +12,7 @@ import numpy as np
 
 from beamsim.traces.formats.hdf5 import read_hdf5
 from beamsim.traces.limits import check_expansion, check_loadable
-from beamsim.traces.recording import Array, Stored
+from beamsim.traces.recording import Array, DiskArray
 
 _HEADER_BYTES = 128
 # From the MAT-file format: the types of elements, and the classes of matrices.
@@ -24,7 +24,7 @@ _PLAIN_CLASSES = range(4, 16)
 _SPARSE = 5
 
 
-def read_mat(path: Path) -> dict[str, Array | Stored]:
+def read_mat(path: Path) -> dict[str, Array | DiskArray]:
     """Every array of numbers in the file, with its axes as MATLAB shows them."""
     if h5py.is_hdf5(path):
         return read_hdf5(path)

@@ -10,10 +10,10 @@ from numpy.lib import format as npy
 
 from beamsim.errors import InputError
 from beamsim.traces.limits import check_expansion, check_loadable
-from beamsim.traces.recording import Array, Stored
+from beamsim.traces.recording import Array, DiskArray
 
 
-def read_npy(path: Path) -> dict[str, Array | Stored]:
+def read_npy(path: Path) -> dict[str, Array | DiskArray]:
     """The file's one array, under the file's name."""
     with path.open("rb") as file:
         shape, dtype = _header(file, path, path.stat().st_size)
@@ -22,12 +22,12 @@ def read_npy(path: Path) -> dict[str, Array | Stored]:
             f"{path} holds pickled objects, which are never loaded; save plain numbers"
         )
     # The name of a file is too easily changed to be trusted for its units.
-    return {"array": Stored(path, None, shape, dtype)}
+    return {"array": DiskArray(path, None, shape, dtype)}
 
 
-def read_npz(path: Path) -> dict[str, Array | Stored]:
+def read_npz(path: Path) -> dict[str, Array | DiskArray]:
     """Every array in the archive that is not a pickle."""
-    arrays: dict[str, Array | Stored] = {}
+    arrays: dict[str, Array | DiskArray] = {}
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         size = sum(member.file_size for member in members)

@@ -10,10 +10,10 @@ from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.recording import AXES, Array, Cube, Recording, Stored, loaded
+from beamsim.traces.recording import AXES, Array, DiskArray, Recording, TraceArray, loaded
 from beamsim.traces.tables.shape_checks import JUDGED_ROWS, may_be_transposed, odd_column
 
-Variables = Mapping[str, Array | Stored]
+Variables = Mapping[str, Array | DiskArray]
 
 
 def from_variables(variables: Variables, options: TraceOptions) -> Recording:
@@ -28,7 +28,7 @@ def from_variables(variables: Variables, options: TraceOptions) -> Recording:
             check_real(roles[part], found[part])
 
     array = variables[name]
-    levels = Cube(array, options.axes or _usual_axes(name, array, found.get("time")))
+    levels = TraceArray(array, options.axes or _usual_axes(name, array, found.get("time")))
     _check_axes(name, levels)
     if options.axes is None and len(array.shape) == 2 and "time" not in found:
         _refuse_odd_column(name, levels)
@@ -44,7 +44,7 @@ def from_variables(variables: Variables, options: TraceOptions) -> Recording:
         check_real("the mean", mean)
         if mean.shape != levels.array.shape:
             raise InputError(f"the mean has shape {mean.shape}, and {name} {levels.array.shape}")
-        recording.mean = Cube(mean, levels.axes)
+        recording.mean = TraceArray(mean, levels.axes)
     recording.layout = _directions(
         beside.get(f"{group}beam_u"), beside.get(f"{group}beam_v"), levels
     )
@@ -66,7 +66,7 @@ def _arrays_beside(name: str, variables: Variables, options: TraceOptions) -> Va
     }
 
 
-def _series(beside: Variables, levels: Array | Stored, options: TraceOptions) -> list[str]:
+def _series(beside: Variables, levels: Array | DiskArray, options: TraceOptions) -> list[str]:
     """The arrays that may have a value for each sample. A lone number, such as Ts, is a setting."""
     if 1 in levels.shape[-2:]:  # there may be just one sample
         return list(beside)
@@ -89,7 +89,7 @@ def _read_series(recording: Recording, found: Variables, roles: dict[str, str]) 
         recording.latlon = np.stack(columns, axis=1)
 
 
-def check_real(name: str, array: Array | Stored) -> None:
+def check_real(name: str, array: Array | DiskArray) -> None:
     """Refuse an array that is not of real numbers."""
     if array.dtype.kind == "c":
         raise InputError(f"{name} is complex; save its power, abs(x)**2, and give --units linear")
@@ -121,17 +121,19 @@ def levels_name(variables: Variables, given: str | None) -> str:
     return tables[0]
 
 
-def _units(array: Array | Stored) -> str:
-    return array.units if isinstance(array, Stored) else ""
+def _units(array: Array | DiskArray) -> str:
+    return array.units if isinstance(array, DiskArray) else ""
 
 
-def _usual_axes(name: str, array: Array | Stored, times: Array | Stored | None) -> tuple[str, ...]:
+def _usual_axes(
+    name: str, array: Array | DiskArray, times: Array | DiskArray | None
+) -> tuple[str, ...]:
     """The axes where they are beyond doubt: the trace file's, or one row a sample."""
     check_real(name, array)
     shape = array.shape
     samples = None if times is None else math.prod(times.shape)
     # MATLAB's h5write reverses the axes, and gives itself away by two of them for a vector.
-    by_h5write = isinstance(times, Stored) and len(times.shape) == 2 and not times.transposed
+    by_h5write = isinstance(times, DiskArray) and len(times.shape) == 2 and not times.transposed
     middle = shape[len(shape) // 2 - 1 : len(shape) // 2 + 1]
     if by_h5write and middle == (samples, samples) and samples != 1:
         axes = AXES[-len(shape) :]
@@ -157,7 +159,7 @@ def _usual_axes(name: str, array: Array | Stored, times: Array | Stored | None) 
     raise InputError(f"{name} has shape {shape}; say which axis is which, as in --axes {example}")
 
 
-def _refuse_odd_column(name: str, levels: Cube) -> None:
+def _refuse_odd_column(name: str, levels: TraceArray) -> None:
     if 0 in levels.shape or levels.shape[3] > MAX_BEAMS:  # refused later, for that reason
         return
     [head] = levels.slabs(range(1), [slice(0, JUDGED_ROWS)])
@@ -168,7 +170,7 @@ def _refuse_odd_column(name: str, levels: Cube) -> None:
         )
 
 
-def _check_axes(name: str, levels: Cube) -> None:
+def _check_axes(name: str, levels: TraceArray) -> None:
     check_real(name, levels.array)
     axes = levels.axes
     shape = levels.array.shape
@@ -180,19 +182,19 @@ def _check_axes(name: str, levels: Cube) -> None:
         )
 
 
-def _vectors(name: str, array: Array | Stored, levels: Cube) -> Cube:
+def _vectors(name: str, array: Array | DiskArray, levels: TraceArray) -> TraceArray:
     """Positions or velocities, which have the levels' axes with x, y, z in place of the beams."""
     check_real(name, array)
     for axes in (AXES[-len(array.shape) :], levels.axes):
         if len(axes) == len(array.shape):
-            cube = Cube(array, axes)
-            if cube.shape[:3] == levels.shape[:3] and cube.shape[3] in (2, 3):
-                return cube
+            vectors = TraceArray(array, axes)
+            if vectors.shape[:3] == levels.shape[:3] and vectors.shape[3] in (2, 3):
+                return vectors
     raise InputError(f"{name} has shape {array.shape}, and should have {(*levels.shape[:3], 3)}")
 
 
 def _directions(
-    u: Array | Stored | None, v: Array | Stored | None, levels: Cube
+    u: Array | DiskArray | None, v: Array | DiskArray | None, levels: TraceArray
 ) -> BeamLayout | None:
     beams = levels.shape[3]
     if (u is None and v is None) or not 0 < beams <= MAX_BEAMS:

@@ -8,7 +8,7 @@ from beamsim.antenna.layout import MAX_BEAMS, BeamLayout
 from beamsim.arrays import Ints
 from beamsim.errors import InputError
 from beamsim.traces.limits import check_expansion, check_loadable
-from beamsim.traces.recording import AXES, Array, Cube, Recording
+from beamsim.traces.recording import AXES, Array, Recording, TraceArray
 from beamsim.traces.tables.delimited import Table
 from beamsim.traces.tables.rows import labels, ranks, read_times, samples_of
 
@@ -28,13 +28,13 @@ def arranged(table: Table, used: list[str], roles: dict[str, str]) -> Recording:
         counter = times if times is not None else _counter(table, roles, indices, passes)
         indices["time"], rows = samples_of(counter, passes)
         levels, places = _scattered(levels, places, indices)
-        cube = Cube(levels, AXES)
+        by_axis = TraceArray(levels, AXES)
     else:
         rows = _row_order(times, passes)
         places = None if places is None else places[rows]
-        cube = Cube(levels[rows], ("time", "beam"))
+        by_axis = TraceArray(levels[rows], ("time", "beam"))
     return Recording(
-        cube,
+        by_axis,
         times=None if times is None else times[rows],
         time_unit=unit,
         layout=layout,
@@ -119,11 +119,11 @@ def _scattered(
         )
     if shape[3] > 1 and len(levels) == math.prod(shape[:3]):
         raise InputError("each time has one beam only; give the rows of a sweep the same time")
-    cube = np.full((logged.size, levels.shape[1]), np.nan)
-    cube[flat_index] = levels
+    by_axis = np.full((logged.size, levels.shape[1]), np.nan)
+    by_axis[flat_index] = levels
     if places is not None:
         known = np.isfinite(places).all(axis=1)
         rows = places[known]
         places = np.full((*shape[:3], places.shape[1]), np.nan)
         places.reshape(-1, rows.shape[1])[flat_index[known] // shape[3]] = rows
-    return cube.reshape(*shape[:3], -1), places
+    return by_axis.reshape(*shape[:3], -1), places

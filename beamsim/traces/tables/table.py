@@ -5,7 +5,7 @@ from beamsim.errors import InputError
 from beamsim.settings import choose
 from beamsim.traces import names
 from beamsim.traces.options import TraceOptions
-from beamsim.traces.recording import Cube, Recording
+from beamsim.traces.recording import Recording, TraceArray
 from beamsim.traces.tables.arrangement import arranged
 from beamsim.traces.tables.columns import (
     beam_columns,
@@ -150,4 +150,4 @@ def _transposed(table: Table, named: list[str], options: TraceOptions) -> Record
     keys = ("variable", "time_column", "pass_column", "beam_column", "user_column")
     names.refuse_unused(options, "a table with one row a beam", keys)
     free = [name for name in table.frame.columns if not names.role(name)]
-    return Recording(Cube(table.numbers(named or beam_columns(table, free)), options.axes))
+    return Recording(TraceArray(table.numbers(named or beam_columns(table, free)), options.axes))
