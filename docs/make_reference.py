@@ -43,9 +43,15 @@ SERVING = """\
 A controller's rule chooses its probes. Unless its entry says otherwise, it serves the beam with the
 best recent readings: they are averaged over `smooth_s`, and marked down for their age and for any
 fall in the served beam's level since. A report that a beam is weaker than some bound can lower that
-beam's level, but never gives it one. The dB in these defaults are ten times smaller on `arms`. With
-`serve = "probed"` nothing is chosen, and these keys are idle.
-[How the defaults compare](validation.md#serving) has the evidence."""
+beam's level, but never gives it one. The dB in these defaults are ten times smaller on `arms`.
+[How the defaults compare](baselines.md) has the evidence.
+
+By default each link finds its own `smooth_s`, from 0.04 s at first. While a beam's successive
+readings fall on one side of its average, the average lags, and the time is shortened. While they
+alternate, it is lengthened. It stays between 3 ms and 0.5 s, or ten reports if that is longer.
+
+With `serve = "probed"` the probe carries the data. The searches then rank their readings only to
+steer their probes, by fixed defaults of their own, and the other controllers ignore these keys."""
 SERVING_KEYS = ("serving", "smooth_s", "ageing_db_per_s", "fall_share")
 API_NOTE = "<!-- Made by docs/make_reference.py. Change the docstrings, not this page. -->"
 API_GROUPS = {  # besides the plots, and any name that is not listed

@@ -194,7 +194,7 @@ def _notes(records: list[Record]) -> list[str]:
         lines.append(f"Not allowed in NR: {'; '.join(departed)}.")
     if "tuned" in records[0]:
         lines.append(_tuning(records))
-        lines += _edges(records)
+        lines += _untuned(records)
     for at, own in grouped(records, ["controller"]):
         label = at["controller"]
         most = "up to " if len(own) > 1 else ""
@@ -225,16 +225,19 @@ def _ever_best(records: list[Record]) -> str:
     return f"Beams that were ever best: {', '.join(parts)}."
 
 
-def _edges(records: list[Record]) -> list[str]:
-    """A line on the tuned keys that a wider range might have improved."""
-    edges = dict.fromkeys(
-        f"{record['controller']}'s {key}"
-        for record in records
-        for key in record.get("tuned_on_edge", ())
-    )
-    if not edges:
-        return []
-    return [f"Best at the edge of the range searched, so try beyond it: {', '.join(edges)}."]
+def _untuned(records: list[Record]) -> list[str]:
+    """Lines on the keys that tuning might have improved: by a wider range, or if not given."""
+    lines = []
+    for field, remark in (
+        ("tuned_on_edge", "Best at the edge of the range searched, so try beyond it"),
+        ("held_as_given", "Not tuned, since the scenario gives them"),
+    ):
+        keys = dict.fromkeys(
+            f"{record['controller']}'s {key}" for record in records for key in record.get(field, ())
+        )
+        if keys:
+            lines.append(f"{remark}: {', '.join(keys)}.")
+    return lines
 
 
 def _tuning(records: list[Record]) -> str:

@@ -72,6 +72,7 @@ class Tuner:
         ranges = plan.controller.ranges(plan.setup(range(1)))
         fixed = _fixed_keys(plan.controller)
         free = {key: span for key, span in ranges.items() if normalised(key) not in fixed}
+        self.held = [key for key in ranges if key not in free]
         free = plan.controller.in_effect(free)
         check_ranges(free, plan.label)
         self.search = ParameterSearch(
@@ -124,6 +125,7 @@ class Tuner:
         return {
             "tuned": self.search.best,
             "tuned_for": self.metric.name,
+            "held_as_given": self.held,
             "tuned_on_edge": list(self.search.on_edge()),
             "trials": len(self.search.tried),
             "tuned_on": self.data.tuned_on + ("" if self.has_users else " that had no user"),

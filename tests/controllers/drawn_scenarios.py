@@ -16,7 +16,7 @@ def draw_world(rng):
         codebook["oversampling"] = 2
     kind = rng.choice(("drift", "drift", "drift", "umi", "uma", "inh", "cdl"))
     channel = {"kind": kind}
-    users = {"count": 2, "speed_mps": rng.choice((0, 1, 3, 10, 10, 20, 35))}
+    users = {"count": 2, "speed_mps": rng.choice((0, 1, 3, 10, 20, 35, 70))}
     if kind == "inh":
         users["speed_mps"] = rng.choice((0.5, 1, 2))
     if kind in ("umi", "uma", "inh"):
@@ -24,7 +24,10 @@ def draw_world(rng):
     if kind == "cdl" or rng.random() < 0.25:
         channel["blockage"] = {"kind": "on-off"}
     if rows * columns <= 32 and rng.random() < 0.2:
-        users |= {"antenna": {"columns": 2}, "rotation_deg_s": rng.choice((0, 45))}
+        users |= {
+            "antenna": {"columns": rng.choice((2, 4))},
+            "rotation_deg_s": rng.choice((0, 45, 180, 360)),
+        }
     station = {"rows": rows, "columns": columns}
     return {"base_station": station, "codebook": codebook, "channel": channel, "users": users}
 
@@ -32,7 +35,7 @@ def draw_world(rng):
 def draw_probing(rng):
     """The procedure, its pace and its limits."""
     probing = {
-        "beams": rng.choice((1, 2, 4, 4, 8)),
+        "beams": rng.choice((1, 2, 4, 4, 8, 16)),
         "period_ms": rng.choice((10, 20, 20, 40, 80)),
         "report_delay_ms": rng.choice((0, 5, 5, 20)),
         "noise_db": rng.choice((0.5, 1, 1, 2, 3)),

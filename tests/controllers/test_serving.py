@@ -67,6 +67,20 @@ def test_no_simple_way_of_serving_the_same_probes_does_much_better(name):
         assert result.records[0]["loss_db"] < 1.15 * np.mean(again_db)
 
 
+@pytest.mark.parametrize(
+    "world",
+    [
+        {"users.speed_mps": 40, "probing": {"beams": 64, "period_ms": 10}},
+        {"users.speed_mps": 0, "channel.wander_db": 0, "probing": {"beams": 64, "noise_db": 4}},
+    ],
+    ids=["fast", "still and noisy"],
+)
+def test_the_default_smoothing_is_near_the_best_fixed_one(world):
+    fixed = [f"exhaustive,smooth_s={smooth_s}" for smooth_s in (0, 0.02, 0.1, 0.5)]
+    usual_db, *fixed_db = losses(["exhaustive", *fixed], SMALL | {"duration_s": 3} | world)
+    assert usual_db < min(fixed_db) + (max(fixed_db) - min(fixed_db)) / 5
+
+
 def test_serving_changes_no_probe():
     names = ["sw-ucb,serving=reading", "sw-ucb,serving=estimate"]
     result = beamsim.run(controllers=names, overrides=SMALL | {"duration_s": 1}, plot=False)

@@ -76,6 +76,7 @@ def test_a_model_is_tuned_on_another_seed_with_equal_budgets(small, search):
     study = beamsim.tune(small, controllers=names, trials=10, search=search)
     assert [record["trials"] for record in study.records] == [10, 10]
     assert not any("half_life_s" in trial["keys"] for trial in study.trials)
+    assert "Not tuned, since the scenario gives them: d-ucb's half_life_s." in repr(study)
     trials = [trial for trial in study.trials if trial["controller"] == "sw-ucb"]
     best, record = min(trials, key=lambda trial: trial["loss_db"]), study.records[0]
     assert best["keys"] == record["tuned"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.controllers.common.smoothing import AdaptiveSmoothing
 from beamsim.controllers.interface import Report, Setup
 from beamsim.learning.select import best, lead
 
@@ -37,7 +38,7 @@ def _raise_to(latest_s: Floats, beams: Ints, time_s: float) -> None:
 class Weighting(NamedTuple):
     """How readings are averaged, and how they lose their worth. By default they do neither."""
 
-    smooth_s: float = 0.0
+    smooth_s: float | None = 0.0  # None adapts it to each link
     ageing_db_per_s: float = 0.0
     fall_share: float = 0.0
 
@@ -51,24 +52,31 @@ class Readings:
     and makes no reading younger.
 
     The score ranks the beams by level less a markdown: `ageing_db_per_s` × the reading's age, plus
-    `fall_share` × all that the served beam's level has fallen since. It holds the level plus the
-    link's total markdown at the time of hearing, which ranks alike and never needs updating.
+    `fall_share` × all that the served beam's level has fallen since. For the age it holds
+    `ageing_db_per_s` × `heard_s` as a credit, which ranks alike and never needs updating.
     """
 
     def __init__(self, setup: Setup, weighting: Weighting | None = None) -> None:
-        self.weighting = weighting or Weighting()
+        smooth_s, ageing_db_per_s, fall_share = weighting or Weighting()
+        self.markdown = (float(ageing_db_per_s), float(fall_share))
+        self.adaptive = AdaptiveSmoothing(setup) if smooth_s is None else None
+        if self.adaptive:
+            self.smooth_s = self.adaptive.smooth_s  # which it keeps up to date
+        else:
+            self.smooth_s = np.full(setup.shape[:2], smooth_s, dtype=float)
         self.scale_db = setup.scale_db
         self.least_age_s = setup.report_s / 2  # an SSB and a probe at one instant both count
         self.level_db = np.full(setup.shape, np.nan)
         self.score_db = np.full(setup.shape, np.nan)
         self.heard_s = np.full(setup.shape, -np.inf)
         self._moved_s = np.full(setup.shape, -np.inf)  # by a reading or a bound
-        self._fallen_db = np.zeros(setup.shape[:2])
 
     def observe(self, report: Report, served: Ints) -> None:
         """Take in a report on links that serve these beams, `[episode, user]`."""
+        if self.adaptive:
+            self.adaptive.observe(report, self.level_db, served)
         _record(
-            (self.level_db, self.score_db, self.heard_s, self._moved_s, self._fallen_db),
+            (self.level_db, self.score_db, self.heard_s, self._moved_s),
             served,
             report.beams,
             report.level_db,
@@ -76,7 +84,8 @@ class Readings:
             report.measured_at_s,
             self.least_age_s,
             self.scale_db,
-            tuple(self.weighting),  # numba takes a plain tuple faster
+            self.smooth_s,
+            self.markdown,
         )
 
     def reset(self, mask: Bools) -> None:
@@ -84,7 +93,8 @@ class Readings:
         self.level_db[mask] = np.nan
         self.score_db[mask] = np.nan
         self.heard_s[mask] = -np.inf
-        self._fallen_db[mask] = 0
+        if self.adaptive:
+            self.adaptive.reset(mask)
 
 
 class ServedBeam:
@@ -111,8 +121,18 @@ class ServedBeam:
 
 
 @kernel
+def _mark_down(
+    score_db: Floats, heard_s: Floats, lost_db: float, start_s: float, end_s: float
+) -> None:
+    """Take from each beam the part of a steady fall that came after the beam was heard."""
+    per_s = 1 / max(end_s - start_s, 1e-9)
+    for beam in range(len(score_db)):
+        score_db[beam] -= lost_db * min(max((end_s - heard_s[beam]) * per_s, 0.0), 1.0)
+
+
+@kernel
 def _record(
-    state: tuple[Floats, Floats, Floats, Floats, Floats],
+    state: tuple[Floats, Floats, Floats, Floats],
     served: Ints,
     beams: Ints,
     reported_db: Floats,
@@ -120,11 +140,13 @@ def _record(
     time_s: float,
     least_age_s: float,
     scale_db: float,
-    weighting: tuple[float, ...],
+    link_smooth_s: Floats,
+    markdown: tuple[float, float],
 ) -> None:
-    level_db, score_db, heard_s, moved_s, fallen_db = state
-    smooth_s, ageing_db_per_s, fall_share = weighting
+    level_db, score_db, heard_s, moved_s = state
+    ageing_db_per_s, fall_share = markdown
     for episode, user in np.ndindex(served.shape):
+        smooth_s = link_smooth_s[episode, user]
         for entry in range(beams.shape[2]):
             beam = beams[episode, user, entry]
             place = (episode, user, beam)
@@ -143,13 +165,14 @@ def _record(
                 new_db = min(new_db, told_db + OVER_BOUND * scale_db)
                 score_db[place] += new_db - old_db
             else:
+                if fall_share and beam == served[episode, user] and new_db < old_db:
+                    lost_db = fall_share * (old_db - new_db)
+                    link = (episode, user)
+                    _mark_down(score_db[link], heard_s[link], lost_db, heard_s[place], time_s)
                 heard_s[place] = time_s
-                if beam == served[episode, user] and new_db < old_db:
-                    fallen_db[episode, user] += old_db - new_db
             level_db[place] = new_db
             moved_s[place] = time_s
-        markdown_db = ageing_db_per_s * time_s + fall_share * fallen_db[episode, user]
         for entry in range(beams.shape[2]):
             place = (episode, user, beams[episode, user, entry])
             if place[2] >= 0 and heard_s[place] == time_s:
-                score_db[place] = level_db[place] + markdown_db
+                score_db[place] = level_db[place] + ageing_db_per_s * time_s

@@ -28,29 +28,37 @@ class AgeingSettings(ControllerSettings):
         "too. Default: 0.5.",
     )
 
-    def smoothing_s(self, setup: Setup) -> float:
-        """The time over which a beam's readings are averaged."""
+    def given_smooth_s(self) -> float | None:
+        """The time over which a beam's readings are averaged, if a key gives it."""
         raise NotImplementedError
+
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        """The defaults where the probe is served, so that readings only steer the probes."""
+        return Weighting()
 
     def readings(self, setup: Setup) -> Readings:
         """A fresh store of readings, smoothed and aged as these keys ask."""
-        ageing_db_per_s = self.ageing_db_per_s
-        if ageing_db_per_s is None:
-            ageing_db_per_s = _usual_ageing_db_per_s(setup)
-        fall_share = 0.5 if self.fall_share is None else self.fall_share
-        weighting = Weighting(self.smoothing_s(setup), float(ageing_db_per_s), fall_share)
-        return Readings(setup, weighting)
+        usual = self.probed_weighting(setup) if setup.serves_probe else _usual_weighting(setup)
+        given = {
+            "smooth_s": self.given_smooth_s(),
+            "ageing_db_per_s": self.ageing_db_per_s,
+            "fall_share": self.fall_share,
+        }
+        changes = {key: value for key, value in given.items() if value is not None}
+        return Readings(setup, usual._replace(**changes))
 
     def ranges(self, setup: Setup) -> Ranges:
-        if setup.serves_probe:
-            return super().ranges(setup)
-        usual = _usual_ageing_db_per_s(setup)
+        usual = _usual_weighting(setup).ageing_db_per_s
         own: Ranges = {"ageing_db_per_s": (usual / 8, usual * 16), "fall_share": (0.0, 1.0)}
         return super().ranges(setup) | own
 
 
-def _usual_ageing_db_per_s(setup: Setup) -> float:
-    return setup.scale_db * min(0.8, 1 / setup.sweep_s)
+def _usual_weighting(setup: Setup) -> Weighting:
+    return Weighting(
+        smooth_s=0.0 if setup.exact_readings else None,
+        ageing_db_per_s=setup.scale_db * min(0.8, 1 / setup.sweep_s),
+        fall_share=0.5,
+    )
 
 
 class ReadingSettings(AgeingSettings):
@@ -59,18 +67,14 @@ class ReadingSettings(AgeingSettings):
     smooth_s: float | None = Field(
         None,
         ge=0,
-        description="The time over which a beam's readings are averaged. Default: 0.06, or 0 "
-        "where readings have neither error nor fading.",
+        description="The time over which a beam's readings are averaged. Default: adapts to each "
+        "link, or 0 where readings have neither error nor fading.",
     )
 
-    def smoothing_s(self, setup: Setup) -> float:
-        if self.smooth_s is not None:
-            return self.smooth_s
-        return 0.0 if setup.exact_readings else 0.06
+    def given_smooth_s(self) -> float | None:
+        return self.smooth_s
 
     def ranges(self, setup: Setup) -> Ranges:
-        if setup.serves_probe:
-            return super().ranges(setup)
         longest_s = max(setup.report_s * 10, setup.sweep_s)
         return super().ranges(setup) | {"smooth_s": (setup.report_s / 5, longest_s)}
 
@@ -126,7 +130,9 @@ class ServingSettings(ReadingSettings):
 
     def ranges(self, setup: Setup) -> Ranges:
         ranges = super().ranges(setup)
-        if setup.serves_probe or self._reading_keys():
+        if setup.serves_probe:
+            return {key: span for key, span in ranges.items() if key not in _READING_KEYS}
+        if self._reading_keys():
             return ranges
         return ranges | {"serving": ["reading", "estimate"]}
 

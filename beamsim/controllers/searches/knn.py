@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Ints
+from beamsim.controllers.common.readings import Weighting
 from beamsim.controllers.common.round_robin import RoundRobin
 from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import (
@@ -33,6 +34,9 @@ class KnnSettings(ReadingSettings):
     )
     spacing_m: float = Field(1.0, ge=0, description="Nearer than this, a visit relabels a point.")
     points: int = Field(512, ge=1, le=10**6, description="The store's size; the oldest go first.")
+
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        return Weighting(2 * setup.period_s, setup.scale_db / setup.sweep_s)
 
     def ranges(self, setup: Setup) -> Ranges:
         return super().ranges(setup) | {

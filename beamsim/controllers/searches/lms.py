@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.common.readings import ServedBeam, note_answers
+from beamsim.controllers.common.readings import ServedBeam, Weighting, note_answers
 from beamsim.controllers.common.round_robin import RoundRobin
 from beamsim.controllers.common.serving import AgeingSettings
 from beamsim.controllers.interface import (
@@ -29,8 +29,11 @@ class LmsSettings(AgeingSettings):
     `slope_db` for each step between them. LMS: Widrow and Hoff (1960); the probing is our own.
     """
 
-    half_life_s: float = Field(
-        0.03, gt=0, description="The time in which an estimate loses half its weight."
+    half_life_s: float | None = Field(
+        None,
+        gt=0,
+        description="The time in which an estimate loses half its weight. Default: ln 2 times the "
+        "default `smooth_s` of the other controllers.",
     )
     margin_db: float = Field(1.0, gt=0, description="Added to each gap; more probes more evenly.")
     slope_db: float = Field(
@@ -38,8 +41,11 @@ class LmsSettings(AgeingSettings):
     )
     first_probes: int = Field(12, ge=0, description="The size of the coarse spread after a reset.")
 
-    def smoothing_s(self, setup: Setup) -> float:
-        return self.half_life_s / math.log(2)
+    def given_smooth_s(self) -> float | None:
+        return self.half_life_s and self.half_life_s / math.log(2)
+
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        return Weighting(smooth_s=0.03 / math.log(2), ageing_db_per_s=5)
 
     def ranges(self, setup: Setup) -> Ranges:
         return super().ranges(setup) | {

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
-from beamsim.controllers.common.readings import note_answers
+from beamsim.controllers.common.readings import Weighting, note_answers
 from beamsim.controllers.common.round_robin import RoundRobin
 from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Report, Setup
@@ -25,6 +25,9 @@ class NeighbourSettings(ReadingSettings):
         0.2, ge=0, le=1, description="The share of probes spent on the whole codebook."
     )
     first_probes: int = Field(8, ge=0, description="The size of the coarse spread after a reset.")
+
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        return Weighting(0.04, setup.scale_db * min(2.5, 1 / 16 / setup.period_s))
 
     def ranges(self, setup: Setup) -> Ranges:
         longest_side = int(np.ptp(setup.layout.grid, axis=0).max()) + 1

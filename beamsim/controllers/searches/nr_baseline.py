@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Ints
-from beamsim.controllers.common.readings import places_of
+from beamsim.controllers.common.readings import Weighting, places_of
 from beamsim.controllers.common.round_robin import spread_order
 from beamsim.controllers.common.serving import ReadingServer, ReadingSettings
 from beamsim.controllers.interface import Context, Controller, Ranges, Setup
@@ -24,6 +24,9 @@ class NrBaselineSettings(ReadingSettings):
     @property
     def uses_wide_beams(self) -> bool:
         return True
+
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        return Weighting(smooth_s=0.02, ageing_db_per_s=20)
 
     def ranges(self, setup: Setup) -> Ranges:
         return super().ranges(setup) | {"hysteresis_db": (0.0, 3.0)}

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
+from beamsim.controllers.common.readings import Weighting
 from beamsim.controllers.common.round_robin import spread_order
 from beamsim.controllers.common.serving import ReadingSettings
 from beamsim.controllers.interface import (
@@ -46,6 +47,9 @@ class OgdSettings(ReadingSettings):
     )
     first_probes: int = Field(12, ge=0, description="The size of the coarse spread after a reset.")
 
+    def probed_weighting(self, setup: Setup) -> Weighting:
+        return Weighting(smooth_s=0, ageing_db_per_s=5)
+
     def ranges(self, setup: Setup) -> Ranges:
         return super().ranges(setup) | {
             "eta": (0.1, 1.0),
@@ -62,8 +66,9 @@ class GradientTracker(Neighbour):
     """Probes as `neighbour` does, around a beam that gradient steps choose."""
 
     def __init__(self, setup: Setup, settings: OgdSettings) -> None:
-        shared = settings.model_dump(include=set(NeighbourSettings.model_fields))
+        shared = settings.model_dump(include={"name", "sweep_share", "first_probes"})
         super().__init__(setup, NeighbourSettings.parse(shared))
+        self.readings = settings.readings(setup)
         self.softness_db = settings.softness_db
         self.jump_db = settings.jump_db
         layout = setup.layout
