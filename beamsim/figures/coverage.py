@@ -11,6 +11,7 @@ from beamsim.figures.style import axes
 
 _RANGE_DB = 30
 _MOST_LABELS = 80
+_MAIN_LOBE_DB = 1.5  # a beam is numbered only where it is this close to its own peak
 
 
 def label_regions(ax: Axes, across: Floats, up: Floats, beam: Ints) -> None:
@@ -36,28 +37,35 @@ def label_regions(ax: Axes, across: Floats, up: Floats, beam: Ints) -> None:
 
 def coverage(codebook: Codebook) -> Figure:
     """The half space in front of the array, in its own frame."""
-    azimuth_deg, zenith_deg = np.linspace(-90, 90, 361), np.linspace(0, 180, 361)
+    azimuth_deg = np.linspace(-90, 90, 361)
+    zenith_deg = np.linspace(0, 180, 361)
     servable = codebook.layout.servable
 
     def cut_db(zenith: float) -> Floats:
         towards = direction(np.radians(np.array(zenith)), np.radians(azimuth_deg))
         return 20 * np.log10(np.abs(codebook.response(towards.astype(np.float32))) + 1e-10)
 
-    cuts = (np.where(servable, cut_db(zenith), -np.inf) for zenith in zenith_deg)
-    best, gain_db = map(np.array, zip(*((c.argmax(1), c.max(1)) for c in cuts), strict=True))
-    row, peak_db = gain_db.max(axis=1).argmax(), gain_db.max()
+    best_rows = []
+    gain_rows = []
+    for zenith in zenith_deg:
+        servable_db = np.where(servable, cut_db(zenith), -np.inf)
+        best_rows.append(servable_db.argmax(axis=1))
+        gain_rows.append(servable_db.max(axis=1))
+    best = np.array(best_rows)  # [zenith, azimuth]
+    gain_db = np.array(gain_rows)
+    row = gain_db.max(axis=1).argmax()
+    peak_db = gain_db.max()
 
     figure = Figure(figsize=(11, 4.6), dpi=130, layout="constrained")
     left, right = figure.subplots(1, 2)
-    edge = (np.diff(best, axis=0, append=best[-1:]) != 0) | (
-        np.diff(best, append=best[:, -1:]) != 0
-    )
+    edge = np.diff(best, axis=0, append=best[-1:]) != 0
+    edge |= np.diff(best, axis=1, append=best[:, -1:]) != 0
     image = left.imshow(
         np.ma.masked_where(edge, gain_db), extent=(-90, 90, 180, 0), vmin=peak_db - _RANGE_DB
     )
     own_peak_db = np.full(len(servable), -np.inf)
     np.maximum.at(own_peak_db, best, gain_db)
-    main_lobe = gain_db > own_peak_db[best] - 1.5
+    main_lobe = gain_db > own_peak_db[best] - _MAIN_LOBE_DB
     label_regions(left, azimuth_deg, zenith_deg, np.where(main_lobe, best, -1))
     left.set(xlabel="Azimuth (°)", ylabel="Zenith (°)", title="The best beam in each direction")
     figure.colorbar(image, label="Its gain (dBi)")

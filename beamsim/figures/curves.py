@@ -14,7 +14,7 @@ from beamsim.results.view import At, View, view
 from beamsim.settings import choose
 
 
-def _with_users(shown: View, at: At) -> list[tuple[int, str]]:
+def _drawable(shown: View, at: At) -> list[tuple[int, str]]:
     """The number and label of each controller that has something to draw."""
     labels = [record["controller"] for record in require_users(shown.select(shown.point(at)))]
     return [(shown.labels.index(label), label) for label in labels]
@@ -29,45 +29,95 @@ def plot_regret(
 ) -> Axes:
     """Each controller's regret per link, with a 95% band over episodes.
 
-    In a study, `at` gives swept keys their values; any left out takes its middle value.
+    Args:
+        result: The file of a run or study, or what `run` or `sweep` returned.
+        ax: The axes to draw on. Default: those of a new figure.
+        kind: `dynamic` sums the loss in dB to each sample's best beam, and `static` that to
+            the best single beam so far.
+        at: Values for a study's swept keys. Any left out takes its middle value.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> run = beamsim.run(short, controllers=["exhaustive", "random"], plot=False)
+        >>> beamsim.plot_regret(run, kind="static").get_ylabel()
+        'Static regret (dB × samples)'
     """
-    shown, name = view(result), f"{choose(kind, ['dynamic', 'static'], 'regret')}_regret_db"
-    ax, point = axes(ax), shown.index(at)
+    shown = view(result)
+    name = f"{choose(kind, ['dynamic', 'static'], 'regret')}_regret_db"
+    ax = axes(ax)
+    point = shown.index(at)
     with open_result(shown) as file:
-        for number, label in _with_users(shown, at):
+        for number, label in _drawable(shown, at):
             if shown.is_study:
-                names = ("checkpoint_s", name, f"{name}_ci")
-                time_s, mean, half = (file["curves"][n][(*point, number)] for n in names)
+                index = (*point, number)
+                time_s = file["curves/checkpoint_s"][index]
+                mean = file["curves"][name][index]
+                half_width = file["curves"][f"{name}_ci"][index]
             else:
-                time_s, curves = file["summary/checkpoint_s"][:], file["summary"][name][number]
-                mean, half = curves.mean(axis=0, dtype=float), half_widths(curves.astype(float))
-            style, used = line_style(number), ~np.isnan(time_s)
-            time_s, mean, half = time_s[used], mean[used], half[used]
+                time_s = file["summary/checkpoint_s"][:]
+                curves = file["summary"][name][number]
+                mean = curves.mean(axis=0, dtype=float)
+                half_width = half_widths(curves.astype(float))
+            style = line_style(number)
+            used = ~np.isnan(time_s)
+            time_s = time_s[used]
+            mean = mean[used]
+            half_width = half_width[used]
             ax.plot(time_s, mean, label=wrapped(label), markevery=0.15, **style)
-            band = (time_s, mean - half, mean + half)
-            ax.fill_between(*band, color=style["color"], alpha=0.15, linewidth=0)
+            ax.fill_between(
+                time_s,
+                mean - half_width,
+                mean + half_width,
+                color=style["color"],
+                alpha=0.15,
+                linewidth=0,
+            )
     ax.set(xlabel="Time (s)", ylabel=f"{kind.capitalize()} regret (dB × samples)")
     ax.margins(x=0)
     return legend(ax)
 
 
 def plot_snr(result: StrPath, ax: Axes | None = None, *, at: At = None) -> Axes:
-    """The cumulative distribution of each controller's served SNR, after the warm-up."""
+    """The cumulative distribution of each controller's served SNR, after the warm-up.
+
+    Args:
+        result: The file of a run or study, or what `run` or `sweep` returned.
+        ax: The axes to draw on. Default: those of a new figure.
+        at: Values for a study's swept keys. Any left out takes its middle value.
+
+    Returns:
+        The axes.
+
+    Example:
+        >>> import beamsim
+        >>> short = {"episodes": 2, "duration_s": 0.1}
+        >>> run = beamsim.run(short, controllers=["exhaustive", "random"], plot=False)
+        >>> beamsim.plot_snr(run).get_xlabel()
+        'Served SNR (dB)'
+    """
     shown = view(result)
-    ax, point = axes(ax), shown.index(at)
+    ax = axes(ax)
+    point = shown.index(at)
     with open_result(shown) as file:
         if shown.is_study:
-            levels_db, shares = file["curves/snr_quantile_db"][point], file["curves/share"][:]
+            levels_db = file["curves/snr_quantile_db"][point]
+            shares = file["curves/share"][:]
         else:
-            levels_db, counts = file["summary/level_db"][:], file["summary/snr_count"][:]
+            levels_db = file["summary/level_db"][:]
+            counts = file["summary/snr_count"][:]
             shares = counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True).clip(min=1)
     levels_db, shares = np.broadcast_arrays(levels_db, shares)
-    for number, label in _with_users(shown, at):
+    for number, label in _drawable(shown, at):
         steps = "default" if shown.is_study else "steps-post"
         style = line_style(number, markevery=0.15, drawstyle=steps)
         level_db = np.r_[levels_db[number, 0], levels_db[number]]
         ax.plot(level_db, np.r_[0, shares[number]], label=wrapped(label), **style)
-    low, high = np.nanmin(levels_db[shares >= 0.01]), np.nanmax(levels_db)
+    low = np.nanmin(levels_db[shares >= 0.01])
+    high = np.nanmax(levels_db)
     margin = 0.03 * (high - low) or 1
     ax.set(xlim=(low - margin, high + margin), ylim=(0, 1.01), ylabel="Share of samples below")
     ax.set_xlabel("Served SNR (dB)" if shown.calibrated else "Served level (dB)")

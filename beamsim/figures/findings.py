@@ -7,20 +7,30 @@ from beamsim.results.vacancy import with_users
 
 MOST_ROWS = 200  # of a table on the terminal
 MOST_POINTS = 12  # whose leader is named
+LEAST_OVERHEAD_RATIO = 1.005  # a smaller saving would print as 0%
+_BETTER = "loses less than"
+_WORSE = "loses more than"
+_TIED = "is not shown to differ from"
 
 
 def _loss(record: Record) -> str:
-    low, high = record["loss_db_ci"] or (None, None)
-    return f"{record['loss_db']:.2f} dB" + ("" if low is None else f", {low:.2f} to {high:.2f}")
+    mean = f"{record['loss_db']:.2f} dB"
+    if not record["loss_db_ci"]:
+        return mean
+    low, high = record["loss_db_ci"]
+    return f"{mean}, {low:.2f} to {high:.2f}"
 
 
-def _sentence(found: Record, costed: bool, within_db: float) -> str:
-    label, within, least = found["controller"], found["within"], found["least_loss"]
+def _sentence(found: Record, overhead_swept: bool, within_db: float) -> str:
+    """One controller's best choices. `overhead_swept` says that some of them cost air time."""
+    label = found["controller"]
+    within = found["within"]
+    least = found["least_loss"]
 
     def where(record: Record) -> str:
         return describe({key: record[key] for key in found["chosen"]}) or "at every point"
 
-    if not costed:
+    if not overhead_swept:
         return f"{label} loses least at {where(least)} ({_loss(least)})."
     if within:
         unsure = within["loss_db_ci"] and within["loss_db_ci"][1] > within_db
@@ -50,7 +60,7 @@ def _saving(found: list[Record], within_db: float) -> list[str]:
     savings = [
         f"{1 - lean['overhead'] / other['overhead']:.0%} less than {other['controller']}"
         for other in rest
-        if other["overhead"] > 1.005 * lean["overhead"]
+        if other["overhead"] > LEAST_OVERHEAD_RATIO * lean["overhead"]
     ]
     text = (
         f"Of the points swept, {lean['controller']} stays within {within_db:g} dB with the least "
@@ -64,14 +74,19 @@ def findings(
 ) -> list[tuple[str, list[str]]]:
     """For each condition, its name and a sentence on each controller's best swept choices."""
     choices = [key for key in keys if is_choice(key)]
+    if not choices:
+        return []
     conditions = [key for key in keys if key not in choices]
-    sections, costed = [], any(map(is_cost, choices))
-    notable = answers(with_users(records), keys, within_db)
-    for at, found in grouped(notable, conditions) if choices else ():
-        lines = _saving(found, within_db) if costed else []
-        found.sort(key=lambda f: f["within"]["overhead"] if f["within"] else 1)
-        lines += [_sentence(f, costed, within_db) for f in found if costed or f["chosen"]]
-        sections += [(describe(at), lines)] if lines else []
+    overhead_swept = any(map(is_cost, choices))
+    sections = []
+    for at, found in grouped(answers(with_users(records), keys, within_db), conditions):
+        lines = _saving(found, within_db) if overhead_swept else []
+        found.sort(key=lambda answer: answer["within"]["overhead"] if answer["within"] else 1)
+        for answer in found:
+            if overhead_swept or answer["chosen"]:
+                lines.append(_sentence(answer, overhead_swept, within_db))
+        if lines:
+            sections.append((describe(at), lines))
     return sections
 
 
@@ -86,31 +101,40 @@ def verdict(records: list[Record], differences: list[Record]) -> str:
     if differences[0]["different"] is None:
         return f"{leader} has the least mean loss, but one episode of one pass is no evidence."
     seconds = {row["second"] for row in differences}
-    subject = seconds.pop() if len(seconds) == 1 < len(differences) else leader
-    better, worse, tied = "loses less than", "loses more than", "is not shown to differ from"
-    rivals: dict[str, list[str]] = {better: [], worse: [], tied: []}
-    for row in (row for row in differences if subject in (row["first"], row["second"])):
-        rival, sign = (row["second"], 1) if row["first"] == subject else (row["first"], -1)
-        way = tied if not row["different"] else better if sign * row["difference"] < 0 else worse
-        rivals[way].append(rival)
+    against_one = len(seconds) == 1 and len(differences) > 1
+    subject = seconds.pop() if against_one else leader
+    rivals: dict[str, list[str]] = {_BETTER: [], _WORSE: [], _TIED: []}
+    for row in differences:
+        if subject == row["first"]:
+            rival = row["second"]
+            excess_db = row["difference"]
+        elif subject == row["second"]:
+            rival = row["first"]
+            excess_db = -row["difference"]
+        else:
+            continue
+        if not row["different"]:
+            rivals[_TIED].append(rival)
+        else:
+            rivals[_BETTER if excess_db < 0 else _WORSE].append(rival)
     parts = "; it ".join(f"{way} {', '.join(names)}" for way, names in rivals.items() if names)
     return f"{leader} has the least mean loss. {'It' if subject == leader else subject} {parts}."
 
 
 def verdicts(records: list[Record], keys: list[str], differences: list[Record]) -> list[str]:
     """The verdict at each point."""
-    rows = {describe(at): own for at, own in grouped(differences, keys)}
-    return [
-        (f"At {describe(at)}: " if at else "") + text
-        for at, own in grouped(records, keys)
-        if (text := verdict(own, rows.get(describe(at), [])))
-    ]
+    differences_at = {describe(at): rows for at, rows in grouped(differences, keys)}
+    lines = []
+    for at, own in grouped(records, keys):
+        if text := verdict(own, differences_at.get(describe(at), [])):
+            lines.append(f"At {describe(at)}: {text}" if at else text)
+    return lines
 
 
 def method(differences: list[Record]) -> str:
     """How the verdicts were reached."""
     count = sum(row["p"] is not None for row in differences)
-    allowance = f", with Holm's allowance for {count:,} comparisons" * (count > 1)
+    allowance = f", with Holm's allowance for {count:,} comparisons" if count > 1 else ""
     return f"Verdicts are paired t-tests at 5%{allowance}." if count else ""
 
 
@@ -121,8 +145,10 @@ def study_text(
     parts = [summary_text(records, keys, table=len(records) <= MOST_ROWS)]
     if len(records) > MOST_ROWS:
         parts.append(f"The table has {len(records):,} rows; `beamsim report` and --json give it.")
-    if len(leaders := verdicts(records, keys, differences)) <= MOST_POINTS:
+    leaders = verdicts(records, keys, differences)
+    if len(leaders) <= MOST_POINTS:
         parts.append("\n".join(filter(None, [*leaders, method(differences)])))
     for condition, lines in findings(records, keys, within_db):
-        parts.append("\n".join([f"At {condition}:"] * bool(condition) + lines))
+        heading = [f"At {condition}:"] if condition else []
+        parts.append("\n".join(heading + lines))
     return "\n\n".join(filter(None, parts))

@@ -28,7 +28,7 @@ MOST_OF_A_KIND = 8
 
 
 @dataclass(frozen=True)
-class Plate:
+class ReportPlot:
     """A figure, drawn on demand."""
 
     name: str
@@ -49,8 +49,9 @@ class Plate:
             files = {}
             for kind in formats:
                 metadata = {"pdf": {"CreationDate": None}, "png": PNG_MARK}.get(kind)
-                figure.savefig(out := io.BytesIO(), format=kind, metadata=metadata)
-                figure.set_layout_engine("none")
+                out = io.BytesIO()
+                figure.savefig(out, format=kind, metadata=metadata)
+                figure.set_layout_engine("none")  # the other formats keep this layout
                 files[kind] = out.getvalue()
         return files
 
@@ -63,7 +64,7 @@ def in_detail(shown: View, at: At) -> dict[str, Any]:
     return {key: records[0][key] for key in point} if records else point
 
 
-def gallery(result: StrPath, at: At = None, against: str | None = None) -> list[Plate]:
+def gallery(result: StrPath, at: At = None, against: str | None = None) -> list[ReportPlot]:
     """Every figure for a run or study. The first is the one that says most."""
     shown = view(result)
     at = in_detail(shown, at)
@@ -85,63 +86,71 @@ def _where(point: dict[str, Any]) -> str:
     return f", at {describe(point)}" if point else ""
 
 
-def _rows_in(shown: View) -> float:
+def _rows_height_in(shown: View) -> float:
+    """The height in inches of a plot with one row for each controller."""
     lines = max(wrapped(label, 20).count("\n") for label in shown.labels)
     return 0.7 + (0.2 + 0.11 * lines) * len(shown.labels)
 
 
-def _at_one_point(shown: View, at: At, against: str | None, height_in: float) -> Iterator[Plate]:
-    where, rows_in = _where(shown.point(at)), _rows_in(shown)
+def _at_one_point(
+    shown: View, at: At, against: str | None, height_in: float
+) -> Iterator[ReportPlot]:
+    where = _where(shown.point(at))
+    rows_in = _rows_height_in(shown)
     caption = f"Mean loss with its 95% interval{where}."
-    yield Plate("ranking", "ranking", caption, rows_in, partial(plot_ranking, shown, at=at))
+    yield ReportPlot("ranking", "ranking", caption, rows_in, partial(plot_ranking, shown, at=at))
     if len(shown.labels) > 1:
         caption = (
             f"Paired differences in loss with 95% intervals{where}. A filled marker is still a "
             "difference once the number of comparisons is allowed for."
         )
         draw = partial(plot_differences, shown, at=at, against=against)
-        yield Plate("differences", "differences", caption, rows_in, draw)
+        yield ReportPlot("differences", "differences", caption, rows_in, draw)
     rivals = {"dynamic": "the best beam of each moment", "static": "the best single beam so far"}
     for kind, rival in rivals.items():
         caption = f"Regret per link against {rival}{where}."
         draw = partial(plot_regret, shown, kind=kind, at=at)  # type: ignore[arg-type]
-        yield Plate(f"regret-{kind}", "regret", caption, height_in, draw)
+        yield ReportPlot(f"regret-{kind}", "regret", caption, height_in, draw)
     caption = f"The distribution of the served level over all samples{where}."
-    yield Plate("snr", "distributions", caption, height_in, partial(plot_snr, shown, at=at))
+    yield ReportPlot("snr", "distributions", caption, height_in, partial(plot_snr, shown, at=at))
 
 
-def _frontiers(shown: View, at: At, height_in: float) -> Iterator[Plate]:
+def _frontiers(shown: View, at: At, height_in: float) -> Iterator[ReportPlot]:
     """Loss, SNR and rate at the chosen conditions, then loss under others."""
     choices = tuple(filter(is_choice, shown.over))
     main = shown.point(at, choices)
     names = {"loss_db": ("frontier", "Loss")}
     if any(map(is_cost, shown.over)):
         names["snr_db"] = ("frontier-snr", "The mean served level")
-        names |= {"rate_bps_hz": ("frontier-rate", "Net rate")} if shown.calibrated else {}
+        if shown.calibrated:
+            names["rate_bps_hz"] = ("frontier-rate", "Net rate")
     for metric, (name, what) in names.items():
         caption = f"{what} against overhead, with 95% intervals{_where(main)}."
         draw = partial(plot_frontier, shown, metric=metric, at=main)
-        yield Plate(name, "frontier", caption, height_in, draw)
+        yield ReportPlot(name, "frontier", caption, height_in, draw)
+    if not any(map(is_cost, shown.over)):
+        return
     others = [point for point, _ in grouped(shown.records, list(main)) if point != main]
-    for number, point in enumerate(others[: MOST_OF_A_KIND * (len(names) > 1)], 2):
+    for number, point in enumerate(others[:MOST_OF_A_KIND], start=2):
         caption = f"Loss against overhead, with 95% intervals{_where(point)}."
         draw = partial(plot_frontier, shown, at=point)
-        yield Plate(f"frontier-{number}", "frontier", caption, height_in, draw)
+        yield ReportPlot(f"frontier-{number}", "frontier", caption, height_in, draw)
 
 
-def _trends(shown: View, at: At, height_in: float) -> Iterator[Plate]:
+def _trends(shown: View, at: At, height_in: float) -> Iterator[ReportPlot]:
     keys = [key for key, values in shown.over.items() if len(values) > 1][:MOST_OF_A_KIND]
     conditions = [key for key in keys if not is_choice(key)]
     own = [key for key in keys if is_choice(key) and not is_cost(key)]
-    for number, choice in enumerate(own if conditions else (), 1):
-        where = _where(shown.point(at, (choice, conditions[0])))
-        caption = f"The {choice} with the least loss against {conditions[0]}{where}."
-        draw = partial(plot_best, shown, choice=choice, key=conditions[0], at=at)
-        yield Plate(f"best-{number}", "sweep", caption, 2.4, draw)
+    if conditions:
+        for number, choice in enumerate(own, 1):
+            where = _where(shown.point(at, (choice, conditions[0])))
+            caption = f"The {choice} with the least loss against {conditions[0]}{where}."
+            draw = partial(plot_best, shown, choice=choice, key=conditions[0], at=at)
+            yield ReportPlot(f"best-{number}", "sweep", caption, 2.4, draw)
     for number, key in enumerate(keys, 1):
         caption = f"Loss against {key}, with 95% intervals{_where(shown.point(at, (key,)))}."
         draw = partial(plot_sweep, shown, key=key, at=at)
-        yield Plate(f"sweep-{number}", "sweep", caption, height_in, draw)
+        yield ReportPlot(f"sweep-{number}", "sweep", caption, height_in, draw)
 
 
 def _leaders(shown: View, at: At) -> list[str]:
@@ -149,29 +158,35 @@ def _leaders(shown: View, at: At) -> list[str]:
     return [record["controller"] for record in records[:MOST_OF_A_KIND]]
 
 
-def _heat_maps(shown: View, at: At) -> Iterator[Plate]:
+def _heat_maps(shown: View, at: At) -> Iterator[ReportPlot]:
     keys = sorted((key for key, values in shown.over.items() if len(values) > 1), key=is_choice)
     ringed = "The least of each column is ringed."
     draw: Callable[[Axes], Axes]
     if len(keys) == 1:
         draw = partial(plot_heat, shown, across=keys[0], at=at)
-        yield Plate("heat", "maps", f"Loss over {keys[0]}. {ringed}", _rows_in(shown), draw)
+        yield ReportPlot(
+            "heat", "maps", f"Loss over {keys[0]}. {ringed}", _rows_height_in(shown), draw
+        )
     if not keys:
         draw = partial(plot_episodes, shown, at=at)
-        yield Plate("episodes", "maps", "Loss in each episode or pass.", _rows_in(shown), draw)
-    for number, label in enumerate(_leaders(shown, at) if len(keys) > 1 else (), 1):
+        yield ReportPlot(
+            "episodes", "maps", "Loss in each episode or pass.", _rows_height_in(shown), draw
+        )
+    if len(keys) < 2:
+        return
+    for number, label in enumerate(_leaders(shown, at), 1):
         own = shown.select({"controller": label})
         across, up, *_ = sorted(keys, key=lambda key: not matters(own, key, list(shown.over)))
         caption = f"The loss of {label}{_where(shown.point(at, (across, up)))}. {ringed}"
         draw = partial(plot_heat, shown, across=across, up=up, controller=label, at=at)
-        yield Plate(f"heat-{number}", "maps", caption, 2.4, draw)
+        yield ReportPlot(f"heat-{number}", "maps", caption, 2.4, draw)
 
 
-def _beam_maps(shown: View) -> Iterator[Plate]:
+def _beam_maps(shown: View) -> Iterator[ReportPlot]:
     def draw(label: str, ax: Axes) -> None:
         plot_beams(shown, ax, controller=label).set_title(wrapped(label, 40))
         ax.figure.colorbar(ax.images[0], ax=ax, label="Mean level (dB)", pad=0.02)
 
     for number, label in enumerate(_leaders(shown, None), 1):
         caption = f"One link's beams early in the run, under the path that {label} served."
-        yield Plate(f"beams-{number}", "maps", caption, 2.1, partial(draw, label))
+        yield ReportPlot(f"beams-{number}", "maps", caption, 2.1, partial(draw, label))

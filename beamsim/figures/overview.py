@@ -26,11 +26,12 @@ def overview(result: StrPath) -> Figure:
     rows = math.ceil(len(ranked) / columns)
     figure = Figure(figsize=(11, 3.6 + 2.1 * rows), dpi=110, layout="constrained")
     grid = figure.add_gridspec(2, 1, height_ratios=[3.4, 0.2 + 2.1 * rows])
-    top, bottom = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
+    top = figure.add_subfigure(grid[0])
+    bottom = figure.add_subfigure(grid[1])
     left, right = top.subplots(1, 2)
     plot_regret(result, left)
     plot_snr(result, right)
-    left.legend_ = right.legend_ = None  # one key serves both
+    left.legend_ = right.legend_ = None  # one legend serves both
     handles, labels = left.get_legend_handles_labels()
     top.legend(
         handles, labels, loc="outside right center", frameon=False, ncols=1 + len(labels) // 15

@@ -9,7 +9,7 @@ import jinja2
 
 from beamsim.figures.findings import MOST_POINTS, findings, method, verdicts
 from beamsim.figures.gallery import gallery, in_detail
-from beamsim.figures.report_tables import ranking, sheets
+from beamsim.figures.report_tables import ranking, report_tables
 from beamsim.figures.table import notes
 from beamsim.files.paths import StrPath
 from beamsim.results.frontier import describe
@@ -60,15 +60,17 @@ def build_page(
     keys = list(shown.over)
     point = in_detail(shown, at)
     differences = loss_differences(shown, against)
-    plates, tables = gallery(shown, at, against), sheets(shown, point, differences)
+    plots = gallery(shown, at, against)
+    tables = report_tables(shown, point, differences)
     files = {"scenario.toml": scenarios[0].encode()}
-    for plate in plates:
-        files |= {f"{plate.name}.{kind}": data for kind, data in plate.render("png", "pdf").items()}
+    for plot in plots:
+        files |= {f"{plot.name}.{kind}": data for kind, data in plot.render("png", "pdf").items()}
     for table in tables:
         files[f"{table.name}.csv"] = table.csv().encode()
         files[f"{table.name}.tex"] = table.latex().encode()
     with open_result(shown) as file:
-        version, flags = file.attrs["beamsim_version"], file.attrs.get("controller_flags", "")
+        version = file.attrs["beamsim_version"]
+        flags = file.attrs.get("controller_flags", "")
     verb = "sweep" if shown.is_study else "run"
     commands = [
         f"beamsim {verb} {shlex.quote(name)} {flags}".rstrip()
@@ -77,6 +79,7 @@ def build_page(
     leaders = verdicts(shown.records, keys, differences)
     if len(leaders) > MOST_POINTS:
         leaders = verdicts(shown.select(point), keys, differences)
+    used_sections = {plot.section for plot in plots} | {table.section for table in tables}
     values: dict[str, Any] = {
         "shown": shown,
         "version": version,
@@ -84,31 +87,31 @@ def build_page(
         "findings": findings(shown.records, keys, shown.within_db),
         "verdicts": leaders,
         "notes": [*notes(shown.records), *filter(None, [method(differences)])],
-        "sections": {
-            name: title
-            for name, title in _SECTIONS.items()
-            if any(each.section == name for each in (*plates, *tables))  # type: ignore[attr-defined]
-        },
+        "sections": {name: title for name, title in _SECTIONS.items() if name in used_sections},
         "commands": commands,
+        "plots": plots,
+        "tables": tables,
+        "files": files,
+        "scenarios": scenarios,
+        "most_rows": MOST_ROWS,
     }
-    page = _templates().get_template("page.html")
-    parts = {"plates": plates, "tables": tables, "files": files, "scenarios": scenarios}
-    return page.render(values | parts, most_rows=MOST_ROWS), files
+    return _templates().get_template("page.html").render(values), files
 
 
 def notebook_html(result: StrPath) -> str:
     """The summary, findings and leading figure, for a notebook's cell."""
     shown = view(result)
     differences = loss_differences(shown)
-    keys, plate = list(shown.over), gallery(shown)[0]
+    keys = list(shown.over)
+    plot = gallery(shown)[0]
     found = findings(shown.records, keys, shown.within_db)
-    lines = [f"{at}{': ' * bool(at)}{line}" for at, own in found for line in own]
+    lines = [f"{at}: {line}" if at else line for at, own in found for line in own]
     lines += verdicts(shown.records, keys, differences)
     page = _templates().get_template("notebook.html")
     return page.render(
         tables=ranking(shown, shown.records, "ranking", " ".join(notes(shown.records))),
         lines=lines[:NOTEBOOK_ROWS],
-        plate=plate,
-        image=plate.render("png")["png"],
+        plot=plot,
+        image=plot.render("png")["png"],
         most_rows=NOTEBOOK_ROWS,
     )

@@ -10,13 +10,16 @@ from beamsim.figures.coverage import label_regions
 
 def site_map(x_m: Floats, y_m: Floats, beam: Ints, snr_db: Floats, tracks_m: Floats) -> Figure:
     """`beam` and `snr_db` are `[x, y]`, and tracks `[user, time, 3]`. +x points up the page."""
-    shape = np.ptp(np.append(x_m, 0)) / np.ptp(np.append(y_m, 0))
-    flat = shape < 0.6
-    size = (9, 1.8 + 15 * max(shape, 0.1)) if flat else (11, 1.2 + 4.4 * min(shape, 1.5))
-    figure = Figure(figsize=size, dpi=130, layout="compressed")
-    beams, levels = figure.subplots(*((2, 1) if flat else (1, 2)))
+    aspect = np.ptp(np.append(x_m, 0)) / np.ptp(np.append(y_m, 0))
+    if aspect < 0.6:  # a wide site: one map above the other
+        figure = Figure(figsize=(9, 1.8 + 15 * max(aspect, 0.1)), dpi=130, layout="compressed")
+        beams, levels = figure.subplots(2, 1)
+    else:
+        figure = Figure(figsize=(11, 1.2 + 4.4 * min(aspect, 1.5)), dpi=130, layout="compressed")
+        beams, levels = figure.subplots(1, 2)
     rank = np.unique(beam, return_inverse=True)[1].reshape(beam.shape)
-    beams.pcolormesh(y_m, x_m, colormaps["tab20"](rank * 7 % 20), rasterized=True)
+    colours = colormaps["tab20"](rank * 7 % 20)  # in strides, so that neighbours differ
+    beams.pcolormesh(y_m, x_m, colours, rasterized=True)
     label_regions(beams, y_m, x_m, beam)
     beams.set_title("The best beam at each place")
     image = levels.pcolormesh(y_m, x_m, snr_db, rasterized=True)

@@ -10,8 +10,13 @@ from matplotlib.axis import Axis
 
 COLUMN_IN = 3.5  # one column of an IEEE journal
 PAPER: dict[Any, Any] = {
-    **{"font.size": 8, "axes.titlesize": 8, "legend.fontsize": 7},
-    **{"xtick.labelsize": 7, "ytick.labelsize": 7, "axes.linewidth": 0.6, "savefig.dpi": 300},
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "legend.fontsize": 7,
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "axes.linewidth": 0.6,
+    "savefig.dpi": 300,
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     "text.usetex": False,
 }
@@ -69,12 +74,18 @@ def legend_columns(labels: list[str]) -> int:
 
 
 def legend(ax: Axes) -> Axes:
-    """Name the lines above the axes, where the key hides no data."""
+    """Name the lines above the axes, where the legend hides no data."""
     if labels := ax.get_legend_handles_labels()[1]:
-        spacing = {"columnspacing": 1.0, "handletextpad": 0.5, "handlelength": 2.6}
-        place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "borderaxespad": 0.1}
-        options: dict[str, Any] = spacing | place
-        ax.legend(ncols=legend_columns(labels), frameon=False, **options)
+        ax.legend(
+            ncols=legend_columns(labels),
+            frameon=False,
+            loc="lower center",
+            bbox_to_anchor=(0.5, 1),
+            borderaxespad=0.1,
+            columnspacing=1.0,
+            handletextpad=0.5,
+            handlelength=2.6,
+        )
     return ax
 
 

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 import beamsim
 from beamsim import InputError
-from beamsim.figures.report_tables import latex_text
+from beamsim.figures.table_formats import latex_text
 
 QUIET = {"plot": False, "progress": False}
 LABELS = ["<b>=1+1 $_%", "=1+1", r"_x $\a$ [&#]"]
