@@ -31,7 +31,7 @@ from .figures.timeline import plot_timeline as plot_timeline
 from .figures.tradeoffs import plot_best as plot_best
 from .figures.tradeoffs import plot_frontier as plot_frontier
 from .figures.tradeoffs import plot_sweep as plot_sweep
-from .guarantees import theory as theory
+from .guarantees.measure import theory as theory
 from .results.paired import compare as compare
 from .results.reader import load as load
 from .scenario.loading import load_scenario as load_scenario

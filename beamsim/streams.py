@@ -39,6 +39,20 @@ class Streams:
     A link's numbers depend only on the seed, the purpose, its episode number and its user number,
     never on which other links are in the batch. To keep that so, do not make a draw conditional
     on the state of the batch (`if mask.any(): ...`): draw for all links and use what you need.
+
+    Args:
+        seed: A whole number, 0 or more.
+        purpose: A name. Streams with different names are independent.
+        episodes: How many, or a range of their numbers.
+        users: How many in each episode, or None for one stream an episode.
+
+    Example:
+        >>> every = Streams(1, "fading", episodes=4, users=2).normal(3)
+        >>> every.shape
+        (4, 2, 3)
+        >>> last = Streams(1, "fading", episodes=range(3, 4), users=2).normal(3)
+        >>> bool((last[0] == every[3]).all())
+        True
     """
 
     def __init__(

@@ -13,7 +13,7 @@ from beamsim.channel.registry import CHANNELS
 from beamsim.cli import app
 from beamsim.codebooks.registry import CODEBOOKS
 from beamsim.engine.procedures import PROCEDURES
-from beamsim.guarantees import CASES
+from beamsim.guarantees.registry import CASES
 from beamsim.mobility.device import Device
 from beamsim.mobility.users import Users
 from beamsim.study.settings import SweepSettings

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from beamsim import learning
 from beamsim.arrays import Floats
-from beamsim.figures.guarantees import Claim, Curve
 from beamsim.guarantees.case import Case, Rounds, Runs
+from beamsim.guarantees.curve import Claim, Curve
 from beamsim.learning import bounds, tuning
 from beamsim.scenario.loading import built_in_scenarios, load_scenario
 from beamsim.scenario.settings import Scenario
@@ -23,30 +23,31 @@ UCB1_BOUND = "Σ 8 ln T / Δ + (1 + π²/3) Δ"
 
 
 class BanditCase(Case):
-    """The regret, by true means, of each controller in the scenario `ships_as`."""
+    """The regret, by true means, of each controller in the scenario `scenario_name`."""
 
-    ships_as: ClassVar[str]
+    scenario_name: ClassVar[str]
 
     def keys(self) -> dict[str, Any]:
         """The scenario's keys that this case's own parameters set."""
         raise NotImplementedError
 
-    def judge(self, curve: Curve, source: Source) -> list[Curve]:
+    def with_guarantee(self, curve: Curve, source: Source) -> list[Curve]:
         """A controller's curve, with any guarantee that it has."""
         raise NotImplementedError
 
     def scenario(self) -> Scenario:
         """The shipped scenario under these parameters."""
         size = {"seed": self.seed, "episodes": self.runs, "duration_s": self.rounds}
-        return load_scenario(built_in_scenarios()[self.ships_as], size | self.keys())
+        return load_scenario(built_in_scenarios()[self.scenario_name], size | self.keys())
 
     def curves(self) -> list[Curve]:
-        scenario, curves = self.scenario(), []
+        scenario = self.scenario()
+        curves = []
         source = scenario.channel.open(scenario)
         job = Job(source, scenario.plans(source.info), Evaluation.of(scenario))
         for plan, totals in zip(job.plans, job.run(), strict=True):
             curve = Curve(plan.label, totals.checkpoint_s + 1, totals.curves["dynamic_regret_db"])
-            curves += self.judge(curve, source)
+            curves += self.with_guarantee(curve, source)
         return curves
 
 
@@ -59,7 +60,7 @@ def _first_means(source: Source) -> Floats:
 class GaussianArms(BanditCase):
     """Arms with gains drawn from Normal(0, 1)."""
 
-    ships_as = "gaussian-arms"
+    scenario_name = "gaussian-arms"
     scale = "log-y"
 
     runs: Runs = 1000
@@ -68,13 +69,13 @@ class GaussianArms(BanditCase):
     deviation: Deviation = 0.5
 
     @property
-    def width(self) -> int:
+    def values_per_round(self) -> int:
         return self.arms
 
     def keys(self) -> dict[str, Any]:
         return {"channel.means": [0.0] * self.arms, "channel.deviation": self.deviation}
 
-    def judge(self, curve: Curve, source: Source) -> list[Curve]:
+    def with_guarantee(self, curve: Curve, source: Source) -> list[Curve]:
         if curve.learner != "ucb1" or self.deviation > 0.5:
             return [curve]
         bound = np.array([bounds.ucb1(curve.rounds, means) for means in _first_means(source)])
@@ -84,7 +85,7 @@ class GaussianArms(BanditCase):
 class OneGoodArm(GaussianArms):
     """One good arm among equals."""
 
-    ships_as = "one-good-arm"
+    scenario_name = "one-good-arm"
 
     runs: Runs = 500
     rounds: Rounds = 1000
@@ -105,7 +106,7 @@ class LaiRobbins(BanditCase):
     The arms are Bernoulli. The slope is taken over the last nine tenths of the rounds so far.
     """
 
-    ships_as = "lai-robbins"
+    scenario_name = "lai-robbins"
     quantity = "slope of regret against ln t"
     scale = "log-x"
 
@@ -116,18 +117,19 @@ class LaiRobbins(BanditCase):
     )
 
     @property
-    def width(self) -> int:
+    def values_per_round(self) -> int:
         return len(self.means)
 
     def keys(self) -> dict[str, Any]:
         return {"channel.means": self.means}
 
-    def judge(self, curve: Curve, source: Source) -> list[Curve]:
+    def with_guarantee(self, curve: Curve, source: Source) -> list[Curve]:
         late = np.flatnonzero(curve.rounds >= min(10 * curve.rounds[1], self.rounds))
         early = np.searchsorted(curve.rounds, curve.rounds[late] / 10)
         rise = curve.measured[:, late] - curve.measured[:, early]
         slope = rise / np.log(curve.rounds[late] / curve.rounds[early])
-        least, name = bounds.lai_robbins(self.means), f"{curve.learner}, slope"
+        least = bounds.lai_robbins(self.means)
+        name = f"{curve.learner}, slope"
         claim: Claim = "floor" if curve.learner == "ucb1" else "limit"
         return [Curve(name, curve.rounds[late], slope, "Σ Δ / KL", least, claim)]
 
@@ -135,7 +137,7 @@ class LaiRobbins(BanditCase):
 class Switching1(BanditCase):
     """One arm changes at a time (Besson, 2019)."""
 
-    ships_as = "switching-1"
+    scenario_name = "switching-1"
     scale = "log-y"
 
     runs: Runs = 100
@@ -144,7 +146,7 @@ class Switching1(BanditCase):
     @property
     def means(self) -> Floats:
         """`[segment, arm]`."""
-        channel = load_scenario(built_in_scenarios()[self.ships_as]).channel
+        channel = load_scenario(built_in_scenarios()[self.scenario_name]).channel
         return np.array(channel.model_dump()["means"])
 
     @property
@@ -161,7 +163,7 @@ class Switching1(BanditCase):
             "controllers.rexp3.variation": self.variation,
         }
 
-    def judge(self, curve: Curve, source: Source) -> list[Curve]:
+    def with_guarantee(self, curve: Curve, source: Source) -> list[Curve]:
         segments, arms = self.means.shape
         if curve.learner == "exp3s":  # the best arm changes less often than the means do
             formula = "2.63 sqrt(KT (S ln KT + e))"
@@ -178,4 +180,4 @@ class Switching1(BanditCase):
 class Switching2(Switching1):
     """All arms change at once (Besson, 2019)."""
 
-    ships_as = "switching-2"
+    scenario_name = "switching-2"

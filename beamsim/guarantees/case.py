@@ -2,14 +2,14 @@
 
 import inspect
 from dataclasses import replace
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from beamsim.arrays import Floats
 from beamsim.errors import InputError
-from beamsim.figures.guarantees import Curve, Scale
+from beamsim.guarantees.curve import Curve
 from beamsim.settings import Settings
 from beamsim.streams import Streams
 
@@ -17,6 +17,7 @@ BATCH_VALUES = 2**21
 MAX_RUN_VALUES = 5 * 10**7
 MAX_VALUES = 10**10
 
+Scale = Literal["linear", "log-x", "log-y", "log-log"]
 Runs = Annotated[int, Field(ge=2, le=10**5, description="Independent repeats.")]
 Rounds = Annotated[int, Field(ge=10, le=10**6, description="T: the rounds in a run.")]
 Experts = Annotated[int, Field(ge=2, le=4096, description="N: the number of experts.")]
@@ -34,7 +35,7 @@ class Case(Settings):
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
-        values = self.rounds * self.width
+        values = self.rounds * self.values_per_round
         if values > MAX_RUN_VALUES or self.runs * values > MAX_VALUES:
             raise InputError(
                 f"{self.runs} runs of {values:.3g} values is past the limits of "
@@ -48,13 +49,13 @@ class Case(Settings):
         return (inspect.getdoc(cls) or "").partition("\n")[0].removesuffix(".")
 
     @property
-    def width(self) -> int:
+    def values_per_round(self) -> int:
         """The values that one run handles in a round."""
         return 2
 
     @property
     def turns(self) -> Floats:
-        """The rounds, counted from 1."""
+        """`[round]`, counted from 1."""
         return np.arange(1.0, self.rounds + 1)
 
     def play(self, streams: Streams) -> list[Curve]:
@@ -63,11 +64,11 @@ class Case(Settings):
 
     def curves(self) -> list[Curve]:
         """The curves of all runs, played in batches that bound the memory."""
-        size, runs = max(1, BATCH_VALUES // (self.rounds * self.width)), range(self.runs)
-        batches = [
-            [curve.thinned() for curve in self.play(Streams(self.seed, "theory", runs[at:][:size]))]
-            for at in runs[::size]
-        ]
+        size = max(1, BATCH_VALUES // (self.rounds * self.values_per_round))
+        batches = []
+        for first in range(0, self.runs, size):
+            streams = Streams(self.seed, "theory", range(first, min(first + size, self.runs)))
+            batches.append([curve.thinned() for curve in self.play(streams)])
         return [
             replace(
                 parts[0],
@@ -76,3 +77,13 @@ class Case(Settings):
             )
             for parts in zip(*batches, strict=True)
         ]
+
+
+class ExpertCase(Case):
+    """A case in which each round holds a value for every expert."""
+
+    experts: Experts = 10
+
+    @property
+    def values_per_round(self) -> int:
+        return self.experts

@@ -6,15 +6,15 @@ from scipy.optimize import minimize
 
 from beamsim import learning
 from beamsim.arrays import Floats
-from beamsim.figures.guarantees import Curve
-from beamsim.guarantees.case import Case, Experts, Rounds, Runs
+from beamsim.guarantees.case import Case, ExpertCase, Rounds, Runs
+from beamsim.guarantees.curve import Curve
 from beamsim.learning import Ball, GradientDescent, OnlineSvm, bounds, tuning
 from beamsim.learning.mixtures import order_for
 from beamsim.scenario.loading import load_scenario
 from beamsim.streams import Streams
 
 
-class Forecasting(Case):
+class Forecasting(ExpertCase):
     """Forecasting blockage from biased experts.
 
     The chance of blockage swings slowly. Each expert knows it but for a bias of its own, and the
@@ -22,21 +22,17 @@ class Forecasting(Case):
     """
 
     rounds: Rounds = 2000
-    experts: Experts = 10
-
-    @property
-    def width(self) -> int:
-        return self.experts
 
     def play(self, streams: Streams) -> list[Curve]:
         chance = 0.5 + 0.4 * np.sin(self.turns / 50)
         advice = (chance[:, None] + 0.4 * streams.normal(1, self.experts)).clip(0, 1)
         blocked = (streams.uniform(self.rounds) < chance).astype(float)
-        losses, bound = (advice - blocked[..., None]) ** 2, bounds.forecasting(self.experts)
-        weighted, plain = (
-            learning.static_regret((forecast - blocked) ** 2, losses)
-            for forecast in (learning.forecast(advice, blocked), advice.mean(axis=-1))
+        losses = (advice - blocked[..., None]) ** 2
+        bound = bounds.forecasting(self.experts)
+        weighted = learning.static_regret(
+            (learning.forecast(advice, blocked) - blocked) ** 2, losses
         )
+        plain = learning.static_regret((advice.mean(axis=-1) - blocked) ** 2, losses)
         return [
             Curve("weighted average", self.turns, weighted, "2 ln N", bound),
             Curve("plain average", self.turns, plain),
@@ -58,33 +54,25 @@ class Investment(Case):
     step_db: float = Field(4.0, ge=0, le=100, description="How much weaker each next beam is.")
 
     @property
-    def width(self) -> int:
+    def values_per_round(self) -> int:
         return order_for(self.rounds) ** (self.beams - 1)
 
     def play(self, streams: Streams) -> list[Curve]:
-        rank, turns = np.arange(self.beams), self.turns
+        turns = self.turns
+        rank = np.arange(self.beams)
         blocked = streams.uniform(self.rounds, self.beams) < self.blocked / (1 + rank)
         gains = 10 ** (-(self.step_db * rank + self.blockage_db * blocked) / 10)
-        held, universal, best = (
-            learning.log_loss(split, gains)
-            for split in (
-                learning.invest(gains),
-                learning.universal_portfolio(gains),
-                learning.best_rebalanced(gains)[:, None],
-            )
-        )
-        to_beam = learning.static_regret(held, -np.log(gains))
-        to_split, bound = learning.dynamic_regret(universal, best), bounds.universal_portfolio
+        hedge_loss = learning.log_loss(learning.invest(gains), gains)
+        universal_loss = learning.log_loss(learning.universal_portfolio(gains), gains)
+        best_loss = learning.log_loss(learning.best_rebalanced(gains)[:, None], gains)
+
+        to_beam = learning.static_regret(hedge_loss, -np.log(gains))
+        to_split = learning.dynamic_regret(universal_loss, best_loss)
+        split_bound = bounds.universal_portfolio(turns, self.beams)
         return [
             Curve("hedge, to best beam", turns, to_beam, "ln N", bounds.investment(self.beams)),
-            Curve(
-                "universal, to best split",
-                turns,
-                to_split,
-                "(N − 1) ln(T + 1)",
-                bound(turns, self.beams),
-            ),
-            Curve("hedge, to best split", turns, learning.dynamic_regret(held, best)),
+            Curve("universal, to best split", turns, to_split, "(N − 1) ln(T + 1)", split_bound),
+            Curve("hedge, to best split", turns, learning.dynamic_regret(hedge_loss, best_loss)),
         ]
 
 
@@ -102,15 +90,16 @@ class Svm(Case):
     radius: float = Field(10.0, gt=0, le=1e6, description="Q: the largest norm of the weights.")
 
     @property
-    def width(self) -> int:
-        return 64
+    def values_per_round(self) -> int:
+        return 64  # the default scenario's beams
 
     def examples(self, runs: range) -> tuple[Floats, Floats]:
         """Features `[run, round, 2]` and labels `[run, round]`."""
         keys = {"seed": self.seed, "episodes": self.runs, "users.count": self.rounds}
         scenario = load_scenario(None, keys)
         source = scenario.channel.open(scenario)
-        block, u = next(source.blocks(runs, 1)), source.info.layout.u
+        block = next(source.blocks(runs, 1))
+        u = source.info.layout.u
         assert block.position_m is not None and u is not None
         ground_m = block.position_m[:, :, 0, :2].astype(float)
         reach_m = np.linalg.norm(ground_m, axis=-1).max(axis=-1)[:, None, None]
@@ -128,12 +117,12 @@ class Svm(Case):
         return self.radius * Ball(1.0)(share)
 
     def play(self, streams: Streams) -> list[Curve]:
-        (features, labels), norm = self.examples(streams.episodes), np.sqrt(2)
+        features, labels = self.examples(streams.episodes)
+        norm = np.sqrt(2)  # G: a position in the unit disc, and the bias
         eta = tuning.gradient_eta(self.rounds, self.radius, norm)
-        svm, (loss, wrong) = (
-            OnlineSvm(features[:, 0].shape, self.radius, eta),
-            np.empty((2, *labels.shape)),
-        )
+        svm = OnlineSvm(features[:, 0].shape, self.radius, eta)
+        loss = np.empty(labels.shape)
+        wrong = np.empty(labels.shape)
         for turn in range(self.rounds):
             wrong[:, turn] = svm.predict(features[:, turn]) != labels[:, turn]
             loss[:, turn] = svm.update(features[:, turn], labels[:, turn])
@@ -160,14 +149,13 @@ class Tracking(Case):
 
     def play(self, streams: Streams) -> list[Curve]:
         angle = self.speed * (0.5 + streams.uniform(1)) * self.turns
-        disc, targets = Ball(1.0), np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+        disc = Ball(1.0)
+        targets = np.stack([np.cos(angle), np.sin(angle)], axis=-1)
 
         def regret(path: float | Floats) -> Floats:
             eta = tuning.gradient_eta(self.rounds, 1.0, 1.0, path)
-            descent, loss = (
-                GradientDescent(targets[:, 0].shape, disc, eta),
-                np.empty(targets.shape[:2]),
-            )
+            descent = GradientDescent(targets[:, 0].shape, disc, eta)
+            loss = np.empty(targets.shape[:2])
             for turn in range(self.rounds):
                 error = descent.point - targets[:, turn]
                 loss[:, turn] = np.linalg.norm(error, axis=-1)

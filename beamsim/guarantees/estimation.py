@@ -4,8 +4,8 @@ import numpy as np
 from pydantic import Field
 
 from beamsim import learning
-from beamsim.figures.guarantees import Curve
 from beamsim.guarantees.case import Case, Rounds, Runs
+from beamsim.guarantees.curve import Curve
 from beamsim.learning import Lms, PolyakAveraging, Rexp3, RobbinsMonro, bounds, tuning
 from beamsim.streams import Streams
 
@@ -26,16 +26,20 @@ class Estimation(Case):
     deviation: float = Field(0.5, ge=1e-6, le=1e6, description="s: the noise's deviation.")
 
     def play(self, streams: Streams) -> list[Curve]:
-        roots = RobbinsMonro(streams.shape, 1 / self.slope), PolyakAveraging(streams.shape)
+        robbins_monro = RobbinsMonro(streams.shape, 1 / self.slope)
+        polyak = PolyakAveraging(streams.shape)
         eta = float(tuning.lms_eta(1.0))
-        lms, errors = Lms((*streams.shape, 1), eta), np.empty((3, *streams.shape, self.rounds))
+        lms = Lms((*streams.shape, 1), eta)
+        estimates = np.empty((3, *streams.shape, self.rounds))
         for turn in range(self.rounds):
-            noise, feature = self.deviation * streams.normal(), streams.normal(1)
-            for root in roots:
-                root.update(self.slope * (root.point - 1) + noise)
+            noise = self.deviation * streams.normal()
+            feature = streams.normal(1)
+            for finder in (robbins_monro, polyak):
+                finder.update(self.slope * (finder.point - 1) + noise)
             lms.update(feature, feature[:, 0] + noise)
-            errors[..., turn] = [roots[0].estimate, roots[1].estimate, lms.weights[:, 0]]
-        errors, turns = (errors - 1) ** 2, self.turns
+            estimates[..., turn] = [robbins_monro.estimate, polyak.estimate, lms.weights[:, 0]]
+        errors = (estimates - 1) ** 2
+        turns = self.turns
         known = bounds.robbins_monro_mse(turns, self.deviation, self.slope, 1 / self.slope)
         averaged = bounds.polyak_mse(turns, self.deviation, self.slope)
         excess = bounds.lms_excess_mse(eta, 1.0, self.deviation)
@@ -61,11 +65,11 @@ class Variation(Case):
     def play(self, streams: Streams) -> list[Curve]:
         best = np.arange(self.rounds) * (self.changes + 1) // self.rounds % 2
         means = 0.5 + self.gap * (np.eye(2)[best] - 0.5)
-        learner, estimate = Rexp3(streams, 2, self.rounds), np.empty((*streams.shape, self.rounds))
+        learner = Rexp3(streams, 2, self.rounds)
+        estimate = np.empty((*streams.shape, self.rounds))
         for turn in range(self.rounds):
             arms, chances = learner.draw()
             learner.update(arms, (streams.uniform(1) < means[turn, arms]).astype(float), chances)
             estimate[:, turn] = learner.variation
-        return [
-            Curve("estimate", self.turns, estimate, "true V", learning.variation(means), "truth")
-        ]
+        truth = learning.variation(means)
+        return [Curve("estimate", self.turns, estimate, "true V", truth, "truth")]

@@ -10,18 +10,24 @@ from beamsim.learning.weights import Shape
 class RobbinsMonro:
     """x ← x − (gain / t^power) y, where y is a noisy value at x of a rising function (1951).
 
-    The best `gain` is one over the slope at the root. `shape` is that of the batch.
+    Args:
+        shape: That of the batch, and so of `point`, `estimate` and each value.
+        gain: A number or `[*batch]`. The best is one over the slope at the root.
+        power: How fast the steps shrink.
 
-    >>> mean = RobbinsMonro(())
-    >>> for sample in (2.0, 4.0, 9.0):
-    ...     mean.update(mean.point - sample)
-    >>> float(mean.estimate)
-    5.0
+    Example:
+        >>> mean = RobbinsMonro(())
+        >>> for sample in (2.0, 4.0, 9.0):
+        ...     mean.update(mean.point - sample)
+        >>> float(mean.estimate)
+        5.0
     """
 
     def __init__(self, shape: Shape, gain: Real = 1.0, power: float = 1.0) -> None:
-        self.gain, self.power = gain, power
-        self.point, self.round = np.zeros(shape), np.zeros(shape)
+        self.gain = gain
+        self.power = power
+        self.point = np.zeros(shape)
+        self.round = np.zeros(shape)
 
     @property
     def estimate(self) -> Floats:
@@ -39,7 +45,18 @@ class RobbinsMonro:
 
 
 class PolyakAveraging(RobbinsMonro):
-    """Robbins–Monro with the longer steps t^(−2/3), reporting the mean iterate (Polyak, 1990)."""
+    """Robbins–Monro with the longer steps t^(−2/3), reporting the mean iterate (Polyak, 1990).
+
+    Args:
+        shape, gain, power: As for `RobbinsMonro`.
+
+    Example:
+        >>> root = PolyakAveraging(())
+        >>> for _ in range(1000):
+        ...     root.update(2 * (root.point - 3))
+        >>> round(float(root.estimate), 1)
+        3.0
+    """
 
     def __init__(self, shape: Shape, gain: Real = 1.0, power: float = 2 / 3) -> None:
         super().__init__(shape, gain, power)
@@ -61,11 +78,21 @@ class PolyakAveraging(RobbinsMonro):
 class Lms:
     """Least mean squares, w ← w + η (y − w·x) x (Widrow and Hoff, 1960).
 
-    `shape` is `[*batch, feature]`, and `eta` a number or `[*batch]`; see `tuning.lms_eta`.
+    Args:
+        shape: `[*batch, feature]`, that of the weights and of each round's features.
+        eta: The step size, a number or `[*batch]`; see `tuning.lms_eta`.
+
+    Example:
+        >>> lms = Lms(2, eta=0.5)
+        >>> float(lms.update(np.array([1.0, 0.0]), target=4.0))
+        4.0
+        >>> lms.weights
+        array([2., 0.])
     """
 
     def __init__(self, shape: Shape, eta: Real) -> None:
-        self.weights, self.eta = np.zeros(shape), eta
+        self.weights = np.zeros(shape)
+        self.eta = eta
 
     def predict(self, features: Floats) -> Floats:
         """w·x, `[*batch]`."""

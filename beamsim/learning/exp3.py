@@ -14,6 +14,7 @@ from beamsim.learning.tuning import Real, exp3_gamma, exp3s_gamma
 from beamsim.streams import Streams
 
 _Array = TypeVar("_Array", bound=np.ndarray[Any, Any])
+_LEAST_LOG_WEIGHT = -600  # well short of underflow
 
 
 class Exp3:
@@ -23,12 +24,20 @@ class Exp3:
     With M `plays` it is Exp3.M (Uchiya, Nakamura and Kudo, 2010): the chances sum to M, γ / K
     becomes Mγ / K, and an arm whose chance would pass 1 is held there and gains no weight.
 
-    >>> learner = Exp3(Streams(1, "example", 1), arms=2, rounds=500)
-    >>> for _ in range(500):
-    ...     arms, chances = learner.draw()
-    ...     learner.update(arms, np.where(arms == 1, 0.9, 0.1), chances)
-    >>> learner.chances().round(1)
-    array([[0., 1.]])
+    Args:
+        streams: The random numbers. Their shape is that of the batch.
+        arms: K.
+        rounds: T, the horizon.
+        plays: M, the distinct arms in each draw.
+        gamma: The share of exploration. Default: `tuning.exp3_gamma`.
+
+    Example:
+        >>> learner = Exp3(Streams(1, "example", 1), arms=2, rounds=500)
+        >>> for _ in range(500):
+        ...     arms, chances = learner.draw()
+        ...     learner.update(arms, np.where(arms == 1, 0.9, 0.1), chances)
+        >>> learner.chances().round(1)
+        array([[0., 1.]])
     """
 
     def __init__(
@@ -44,14 +53,17 @@ class Exp3:
             raise ValueError(f"plays must be from 1 to the {arms} arms, not {plays}")
         if gamma is not None and not 0 < gamma <= 1:
             raise ValueError(f"gamma must be above 0 and at most 1, not {gamma}")
-        self.streams, self.arms, self.rounds, self.plays = streams, arms, rounds, plays
+        self.streams = streams
+        self.arms = arms
+        self.rounds = rounds
+        self.plays = plays
         self.log_weights = np.zeros((*streams.shape, arms))  # the largest is kept at 0
         self.gamma = np.full(streams.shape, gamma or exp3_gamma(rounds, arms, plays))
 
     @property
     def weights(self) -> Floats:
         """`[*batch, arm]`, relative to the heaviest, and never quite 0."""
-        return np.exp(np.maximum(self.log_weights, -600))
+        return np.exp(np.maximum(self.log_weights, _LEAST_LOG_WEIGHT))
 
     def chances(self, plays: int | None = None) -> Floats:
         """Each arm's chance `[*batch, arm]` of being among the next draw."""
@@ -91,7 +103,18 @@ class Exp3:
 class Exp3S(Exp3):
     """Exp3.S (same source): each round also adds e Σw / (KT) to every weight, from the old Σw.
 
-    It is tuned to follow a best arm that holds for `segments` stretches of the `rounds`.
+    Args:
+        streams, arms, rounds, plays: As for `Exp3`.
+        segments: S: the stretches of the rounds in each of which one arm is best.
+        gamma: The share of exploration. Default: `tuning.exp3s_gamma`.
+
+    Example:
+        >>> learner = Exp3S(Streams(1, "example", 1), arms=2, rounds=2000, segments=2)
+        >>> for best in [0] * 1000 + [1] * 1000:
+        ...     arms, chances = learner.draw()
+        ...     learner.update(arms, np.where(arms == best, 0.9, 0.1), chances)
+        >>> learner.chances().round(1)
+        array([[0.1, 0.9]])
     """
 
     def __init__(
@@ -109,9 +132,10 @@ class Exp3S(Exp3):
         self.alpha = np.full(streams.shape, 1 / rounds)
 
     def update(self, arms: Ints, rewards: Floats, chances: Floats, elapsed: Real = 1.0) -> None:
-        gift = math.e * elapsed / self.arms * self.alpha * self.weights.sum(axis=-1)
-        gift *= np.exp(self._reward(arms, rewards, chances)).reshape(gift.shape)
-        weights = (self.weights + gift[..., None]) / (1 + gift[..., None])
+        # What each arm is given, in the units to which `_reward` rescales the weights.
+        share = math.e * elapsed / self.arms * self.alpha * self.weights.sum(axis=-1)
+        share *= np.exp(self._reward(arms, rewards, chances)).reshape(share.shape)
+        weights = (self.weights + share[..., None]) / (1 + share[..., None])
         np.log(weights, out=self.log_weights)
 
 
@@ -126,9 +150,10 @@ def _reward(
 ) -> Floats:
     shift = np.empty(len(arms))
     for row in range(len(arms)):
-        before, after = -np.inf, -np.inf  # the log of the total weight of arms shown, not drawn
+        before = after = -np.inf  # the log of the total weight of arms shown, not drawn
         for entry in range(arms.shape[1]):
-            arm, gain = arms[row, entry], eta[row] * rewards[row, entry]
+            arm = arms[row, entry]
+            gain = eta[row] * rewards[row, entry]
             if arm < 0:
                 continue
             if arm >= log_weights.shape[1] or not 0 <= rewards[row, entry] <= 1:

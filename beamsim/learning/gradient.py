@@ -15,7 +15,15 @@ Projection = Callable[[Floats], Floats]
 
 @dataclass(frozen=True)
 class Ball:
-    """The points within `radius` of the origin."""
+    """The points within `radius` of the origin. A call projects points `[..., axis]` onto it.
+
+    Args:
+        radius: Above 0.
+
+    Example:
+        >>> Ball(1.0)(np.array([3.0, 4.0]))
+        array([0.6, 0.8])
+    """
 
     radius: float
 
@@ -26,7 +34,15 @@ class Ball:
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """The points between `low` and `high`, which are numbers or `[axis]`."""
+    """The points between two corners. A call projects points `[..., axis]` onto it.
+
+    Args:
+        low, high: Numbers, or `[axis]`.
+
+    Example:
+        >>> Box(0, 1)(np.array([-2.0, 0.5]))
+        array([0. , 0.5])
+    """
 
     low: Real
     high: Real
@@ -37,7 +53,12 @@ class Box:
 
 @dataclass(frozen=True)
 class Simplex:
-    """The points that are not negative and sum to 1."""
+    """The points that are not negative and sum to 1. A call projects `[..., axis]` onto it.
+
+    Example:
+        >>> Simplex()(np.array([1.0, 0.5, -1.0]))
+        array([0.75, 0.25, 0.  ])
+    """
 
     def __call__(self, point: Floats) -> Floats:
         excess = np.sort(point, axis=-1)[..., ::-1].cumsum(axis=-1) - 1
@@ -48,16 +69,21 @@ class Simplex:
 class GradientDescent:
     """x ← project(x − η g), from the point of the set that is nearest to the origin.
 
-    `shape` is `[*batch, axis]`, and `eta` a number or `[*batch]`; see `tuning.gradient_eta`.
+    Args:
+        shape: `[*batch, axis]`, that of `point`.
+        project: A `Ball`, `Box` or `Simplex`, or any other projection onto a convex set.
+        eta: The step size, a number or `[*batch]`; see `tuning.gradient_eta`.
 
-    >>> descent = GradientDescent(2, Box(-1, 1), eta=0.5)
-    >>> descent.update(np.array([1.0, -4.0]))
-    >>> descent.point
-    array([-0.5,  1. ])
+    Example:
+        >>> descent = GradientDescent(2, Box(-1, 1), eta=0.5)
+        >>> descent.update(np.array([1.0, -4.0]))
+        >>> descent.point
+        array([-0.5,  1. ])
     """
 
     def __init__(self, shape: Shape, project: Projection, eta: Real) -> None:
-        self.project, self.eta = project, eta
+        self.project = project
+        self.eta = eta
         self.point = project(np.zeros(shape))
 
     def update(self, gradient: Floats) -> None:
@@ -71,19 +97,53 @@ class GradientDescent:
 
 
 def with_bias(features: Floats) -> Floats:
-    """`features[..., feature]` extended by a constant 1."""
+    """Features extended by a constant 1.
+
+    Args:
+        features: `[..., feature]`.
+
+    Returns:
+        `[..., feature + 1]`.
+
+    Example:
+        >>> with_bias(np.array([2.0, 3.0]))
+        array([2., 3., 1.])
+    """
     return np.concatenate([features, np.ones_like(features[..., :1])], axis=-1)
 
 
 def hinge_loss(weights: Floats, features: Floats, labels: Floats) -> Floats:
-    """max(0, 1 − y w·x) for labels of ±1. The last of the weights is the bias."""
+    """max(0, 1 − y w·x).
+
+    Args:
+        weights: `[..., feature + 1]`; the last is the bias.
+        features: `[..., feature]`.
+        labels: `[...]`, each +1 or −1.
+
+    Returns:
+        The loss `[...]`.
+
+    Example:
+        >>> hinge_loss(np.array([1.0, 0.0]), np.array([[2.0], [0.5]]), np.array([1.0, -1.0]))
+        array([0. , 1.5])
+    """
     return np.maximum(0, 1 - labels * np.vecdot(weights, with_bias(features)))
 
 
 class OnlineSvm:
     """Gradient descent on the hinge loss, with weights and bias held in a ball.
 
-    `shape` is `[*batch, feature]`. In the bound, G is the largest norm of `with_bias(features)`.
+    Args:
+        shape: `[*batch, feature]`, that of each round's features.
+        radius: Q, the largest norm of the weights and bias.
+        eta: The step size. In `tuning.gradient_eta`, G is the largest norm of `with_bias(x)`.
+
+    Example:
+        >>> svm = OnlineSvm(1, radius=10, eta=1.0)
+        >>> float(svm.update(np.array([2.0]), labels=-1.0))
+        1.0
+        >>> svm.predict(np.array([[3.0], [-3.0]]))
+        array([-1.,  1.])
     """
 
     def __init__(self, shape: Shape, radius: float, eta: Real) -> None:

@@ -12,6 +12,17 @@ class LinUCB:
     Feature vectors may be sparse and may differ between arms: `x[link, arm, n]` holds the values
     of the features numbered `used[link, n]`, by default the first n. An arm axis of length 1
     gives every arm the same values.
+
+    Args:
+        models, arms, features: How many there are of each.
+
+    Example:
+        >>> learner = LinUCB(models=1, arms=2, features=1)
+        >>> model = np.array([0])
+        >>> x = np.ones((1, 1, 1))
+        >>> learner.update(model, x, arms=np.array([[1]]), rewards=np.array([[1.0]]))
+        >>> learner.index(model, x, alpha=0.0).round(2)
+        array([[0. , 0.5]])
     """
 
     def __init__(self, models: int, arms: int, features: int) -> None:
@@ -40,7 +51,8 @@ class LinUCB:
         models, arms, features = self.theta.shape
         if used is None:
             used = np.tile(np.arange(x.shape[2]), (len(x), 1))
-        fits = x.shape[1] in (1, arms) and used.shape == (len(model), x.shape[2]) == x.shape[::2]
+        links, rows, values = x.shape
+        fits = links == len(model) and rows in (1, arms) and used.shape == (links, values)
         if not fits or used.max() >= features or model.max() >= models:
             raise ValueError(f"features {x.shape} do not fit a model {self.theta.shape}")
         return used
@@ -56,7 +68,8 @@ def _index(
             row = min(arm, x.shape[1] - 1)
             mean = variance = 0.0
             for i in range(x.shape[2]):
-                value, feature = x[link, row, i], used[link, i]
+                value = x[link, row, i]
+                feature = used[link, i]
                 mean += value * theta[m, arm, feature]
                 if alpha and value:
                     cross = 0.5 * value * inverse[m, arm, feature, feature]
@@ -78,9 +91,11 @@ def _update(
         for entry, arm in enumerate(arms[link]):
             if arm < 0:
                 continue
-            values, matrix = x[link, min(arm, x.shape[1] - 1)], inverse[m, arm]
+            values = x[link, min(arm, x.shape[1] - 1)]
+            matrix = inverse[m, arm]
             gain[:] = 0
-            error, scale = rewards[link, entry], 1.0
+            error = rewards[link, entry]
+            scale = 1.0
             for i, feature in enumerate(used[link]):
                 error -= values[i] * theta[m, arm, feature]
                 for j in range(features):

@@ -22,7 +22,8 @@ def simplex_rule(experts: int, order: int) -> tuple[Floats, Floats]:
             f"{experts} experts at order {order} need more than {MAX_NODES} nodes; "
             "use fewer experts or a lower order"
         )
-    nodes, mass = np.ones((1, 1)), np.ones(1)
+    nodes = np.ones((1, 1))
+    mass = np.ones(1)
     for placed in range(1, experts):
         roots, weights = roots_jacobi(order, 0, placed - 1)
         kept = np.repeat((1 + roots) / 2, len(nodes))[:, None]
@@ -39,9 +40,20 @@ def order_for(rounds: int) -> int:
 class ContinuousWeights:
     """Play the mean of the density exp(−σ L(x)) on the simplex (Hazan, Agarwal and Kale, 2007).
 
-    `shape` is `[*batch, expert]`. The integral takes order^(experts − 1) nodes, and for log loss
-    it is exact for 2·order − 2 rounds. Choose the order with `order_for`: in a much longer run the
-    density grows narrower than the nodes are apart, and the learner competes with them only.
+    The integral takes order^(experts − 1) nodes, and for log loss it is exact for 2·order − 2
+    rounds. Choose the order with `order_for`: in a much longer run the density grows narrower than
+    the nodes are apart, and the learner competes with them only.
+
+    Args:
+        shape: `[*batch, expert]`.
+        sigma: σ, for which exp(−σ loss) is concave.
+        order: Of the integration rule.
+
+    Example:
+        >>> learner = ContinuousWeights(2, sigma=1.0)
+        >>> learner.update(lambda mixtures: log_loss(mixtures, np.array([1.0, 0.0])))
+        >>> learner.weights.round(3)
+        array([0.667, 0.333])
     """
 
     def __init__(self, shape: Shape, sigma: float, order: int = 32) -> None:
@@ -64,14 +76,36 @@ class ContinuousWeights:
 
 
 def log_loss(portfolios: Floats, ratios: Floats) -> Floats:
-    """−ln(p·z) over the last axis: the loss of log wealth in a round."""
+    """−ln(p·z) over the last axis: the loss of log wealth in a round.
+
+    Args:
+        portfolios: Shares of wealth, `[..., asset]`.
+        ratios: Each price over the last, `[..., asset]`.
+
+    Returns:
+        The loss `[...]`, in nats.
+
+    Example:
+        >>> round(float(log_loss(np.array([0.5, 0.5]), np.array([1.0, 0.0]))), 3)
+        0.693
+    """
     return -np.log(np.vecdot(portfolios, ratios))
 
 
 def universal_portfolio(ratios: Floats, order: int | None = None) -> Floats:
-    """Cover's (1991) portfolios `[..., round, asset]` for positive price `ratios` of that shape.
+    """Cover's (1991) portfolio: the mean of all constant ones, weighted by their wealth so far.
 
-    The default `order` of the integral grows as the square root of the number of rounds.
+    Args:
+        ratios: Each round's price over the last, above 0, `[..., round, asset]`.
+        order: Of the integration rule. The default grows as the square root of the rounds.
+
+    Returns:
+        The shares of wealth held in each round, `[..., round, asset]`.
+
+    Example:
+        >>> ratios = np.array([[2.0, 1.0], [0.5, 1.0]])
+        >>> universal_portfolio(ratios)[1].round(3)
+        array([0.556, 0.444])
     """
     order = order or order_for(ratios.shape[-2])
     learner = ContinuousWeights(ratios[..., 0, :].shape, sigma=1.0, order=order)
@@ -83,7 +117,19 @@ def universal_portfolio(ratios: Floats, order: int | None = None) -> Floats:
 
 
 def best_rebalanced(ratios: Floats) -> Floats:
-    """The constantly rebalanced portfolio `[..., asset]` that ends richest on positive `ratios`."""
+    """The constantly rebalanced portfolio that ends richest.
+
+    Args:
+        ratios: Each round's price over the last, above 0, `[..., round, asset]`.
+
+    Returns:
+        Its shares of wealth, `[..., asset]`.
+
+    Example:
+        >>> ratios = np.array([[2.0, 1.0], [0.5, 1.0]])
+        >>> best_rebalanced(ratios).round(3)
+        array([0.5, 0.5])
+    """
     return np.vectorize(_best_rebalanced, signature="(t,n)->(n)")(ratios)
 
 

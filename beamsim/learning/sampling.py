@@ -15,14 +15,18 @@ def capped_chances(weights: Floats, gamma: Floats, plays: int) -> Floats:
     arms = weights.shape[1]
     chances = np.zeros(weights.shape)
     for row in range(len(weights)):
-        floor, scale = gamma[row] * plays / arms, 0.0
+        floor = gamma[row] * plays / arms
+        scale = 0.0
         for held in range(min(plays + 1, arms)):
-            total, most, heaviest = 0.0, 0.0, 0
+            total = 0.0
+            most = 0.0
+            heaviest = 0
             for arm in range(arms):
                 if chances[row, arm] == 0:
                     total += weights[row, arm]
                     if weights[row, arm] > most:
-                        most, heaviest = weights[row, arm], arm
+                        most = weights[row, arm]
+                        heaviest = arm
             scale = max(plays - held - (arms - held) * floor, 0.0) / total
             if floor + scale * most < 1 - 1e-12:
                 break
@@ -40,21 +44,27 @@ def draw_distinct(chances: Floats, plays: int, state: Keys) -> tuple[Ints, Float
     The chances are laid end to end, and a comb with teeth one apart is dropped on them.
     """
     rows, arms = chances.shape
-    drawn, had = np.empty((rows, plays), dtype=np.int64), np.empty((rows, plays))
+    drawn = np.empty((rows, plays), dtype=np.int64)
+    drawn_chances = np.empty((rows, plays))
     order = np.empty(arms, dtype=np.int64)
+    if plays == 0:
+        return drawn, drawn_chances
     for row in range(rows):
         for arm in range(arms):
             order[arm] = arm
-        tooth, edge, found = to_uniform(next_bits(state, row)), 0.0, 0
-        for place in range(arms if plays else 0):
-            if plays > 1:
+        tooth = to_uniform(next_bits(state, row))
+        edge = 0.0
+        found = 0
+        for place in range(arms):
+            if plays > 1:  # one step of a Fisher–Yates shuffle
                 bits = next_bits(state, row) >> np.uint64(32)
                 other = place + np.int64(bits * np.uint64(arms - place) >> np.uint64(32))
                 order[place], order[other] = order[other], order[place]
             edge += chances[row, order[place]]
             if edge > tooth + found or arms - place == plays - found:  # or rounding fell short
-                drawn[row, found], had[row, found] = order[place], chances[row, order[place]]
+                drawn[row, found] = order[place]
+                drawn_chances[row, found] = chances[row, order[place]]
                 found += 1
                 if found == plays:
                     break
-    return drawn, had
+    return drawn, drawn_chances

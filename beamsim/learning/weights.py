@@ -1,7 +1,6 @@
 """Exponential weights over experts whose losses are all seen.
 
-After Bubeck, Introduction to Online Optimization (2011), chapter 2. A `shape` is
-`[*batch, expert]`, and so is each round's loss.
+After Bubeck, Introduction to Online Optimization (2011), chapter 2.
 """
 
 import math
@@ -19,19 +18,26 @@ class Hedge:
     """Weights in proportion to prior × exp(−η L), where L is each expert's total loss.
 
     Only the lead of the best expert over each other one is stored, so nothing overflows, and an
-    expert whose weight has rounded to zero can still come back. `eta` is a number or `[*batch]`.
+    expert whose weight has rounded to zero can still come back.
 
-    >>> hedge = Hedge(2, eta=math.log(3))
-    >>> hedge.update(np.array([0.0, 1.0]))
-    >>> hedge.weights.round(2)
-    array([0.75, 0.25])
+    Args:
+        shape: `[*batch, expert]`, that of the weights and of each round's losses.
+        eta: The learning rate, a number or `[*batch]`; see `tuning.hedge_eta`.
+        prior: The first weights, a number or `[expert]`.
+
+    Example:
+        >>> hedge = Hedge(2, eta=math.log(3))
+        >>> hedge.update(np.array([0.0, 1.0]))
+        >>> hedge.weights.round(2)
+        array([0.75, 0.25])
     """
 
     def __init__(self, shape: Shape, eta: Real, prior: Real = 1.0) -> None:
         if not np.all(np.isfinite(eta) & (np.asarray(eta) >= 0)):
             raise ValueError(f"eta must be finite and not negative, not {eta}")
         self.behind: Floats = np.zeros(shape)
-        self.eta, self.prior = eta, prior
+        self.eta = eta
+        self.prior = prior
 
     @property
     def weights(self) -> Floats:
@@ -71,7 +77,17 @@ class Hedge:
 
 
 class AnytimeHedge(Hedge):
-    """Hedge with no horizon: in round t, η = 2 sqrt(ln(N) / t) applies to all past losses."""
+    """Hedge with no horizon: in round t, η = 2 sqrt(ln(N) / t) applies to all past losses.
+
+    Args:
+        shape: `[*batch, expert]`, that of the weights and of each round's losses.
+
+    Example:
+        >>> hedge = AnytimeHedge(2)
+        >>> hedge.update(np.array([0.0, 1.0]))
+        >>> hedge.weights.round(2)
+        array([0.76, 0.24])
+    """
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape, 0.0)
@@ -88,11 +104,22 @@ class AnytimeHedge(Hedge):
 
 
 class RestartedHedge(Hedge):
-    """Hedge tuned for `batch` rounds, and started afresh that often. See `tuning.hedge_batch`."""
+    """Hedge tuned for `batch` rounds, and started afresh that often. See `tuning.hedge_batch`.
+
+    Args:
+        shape: `[*batch, expert]`, that of the weights and of each round's losses.
+        batch: The rounds between restarts.
+
+    Example:
+        >>> weights = RestartedHedge(2, batch=2).play(np.array([[0.0, 1.0]] * 3))
+        >>> weights[:, 0].round(2)
+        array([0.5 , 0.84, 0.5 ])
+    """
 
     def __init__(self, shape: Shape, batch: int) -> None:
         super().__init__(shape, _eta_for(shape, batch))
-        self.batch, self.age = batch, np.zeros(self.behind.shape[:-1], dtype=int)
+        self.batch = batch
+        self.age = np.zeros(self.behind.shape[:-1], dtype=int)
 
     def update(self, loss: Floats) -> None:
         super().update(loss)
@@ -105,11 +132,22 @@ class RestartedHedge(Hedge):
 
 
 class WindowHedge(Hedge):
-    """Hedge on the finite losses of the last `window` rounds, and tuned for that many."""
+    """Hedge on the finite losses of the last `window` rounds, and tuned for that many.
+
+    Args:
+        shape: `[*batch, expert]`, that of the weights and of each round's losses.
+        window: A number of rounds; see `tuning.hedge_batch`.
+
+    Example:
+        >>> weights = WindowHedge(2, window=1).play(np.array([[0.0, 1.0]] * 3))
+        >>> weights[:, 0].round(2)
+        array([0.5 , 0.91, 0.91])
+    """
 
     def __init__(self, shape: Shape, window: int) -> None:
         super().__init__(shape, _eta_for(shape, window))
-        self.recent, self.oldest = np.zeros((window, *self.behind.shape)), 0
+        self.recent = np.zeros((window, *self.behind.shape))
+        self.oldest = 0
 
     def update(self, loss: Floats) -> None:
         super().update(loss - self.recent[self.oldest])
@@ -132,17 +170,38 @@ def _eta_for(shape: Shape, rounds: int) -> Real:
 
 
 def forecast(advice: Floats, outcomes: Floats) -> Floats:
-    """Forecasts `[..., round]` of `outcomes` from `advice[..., round, expert]`, all in [0, 1].
+    """The weighted average of the experts' forecasts, under squared error.
 
-    Squared error is 1/2-exp-concave there, so η = 1/2 keeps regret below `bounds.forecasting`.
+    That loss is 1/2-exp-concave, so η = 1/2 keeps regret below `bounds.forecasting`.
+
+    Args:
+        advice: The experts' forecasts, `[..., round, expert]`, from 0 to 1.
+        outcomes: `[..., round]`, from 0 to 1.
+
+    Returns:
+        The forecasts `[..., round]`, each made before its outcome.
+
+    Example:
+        >>> forecast(np.array([[0.0, 1.0]] * 3), np.ones(3)).round(2)
+        array([0.5 , 0.62, 0.73])
     """
     losses = (advice - outcomes[..., None]) ** 2
     return np.vecdot(Hedge(losses[..., 0, :].shape, eta=0.5).play(losses), advice)
 
 
 def invest(ratios: Floats) -> Floats:
-    """Portfolios `[..., round, asset]` for positive price `ratios` of the same shape.
+    """Hedge over assets, under log loss.
 
-    Log loss is 1-exp-concave, and η = 1 amounts to buying every asset equally and holding.
+    That loss is 1-exp-concave, and η = 1 amounts to buying every asset equally and holding.
+
+    Args:
+        ratios: Each round's price over the last, above 0, `[..., round, asset]`.
+
+    Returns:
+        The shares of wealth held in each round, `[..., round, asset]`.
+
+    Example:
+        >>> invest(np.array([[3.0, 1.0], [1.0, 1.0]]))[1].round(2)
+        array([0.75, 0.25])
     """
     return Hedge(ratios[..., 0, :].shape, eta=1.0).play(-np.log(ratios))

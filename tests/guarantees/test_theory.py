@@ -7,9 +7,11 @@ import pytest
 from scipy.stats import binom
 
 import beamsim
-from beamsim.figures.guarantees import Curve, guarantees_text
-from beamsim.guarantees import CASES, case
+from beamsim.guarantees import case
 from beamsim.guarantees.bandits import BanditCase
+from beamsim.guarantees.curve import Curve
+from beamsim.guarantees.registry import CASES
+from beamsim.guarantees.table import guarantees_text
 
 # Mean regret and its standard error over 20,000 runs of an independent implementation.
 NUMERICAL = {
