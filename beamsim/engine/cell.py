@@ -30,7 +30,7 @@ class Cell:
         self.positioning = Positioning(plan, episodes, self.clock)
         self.logs = {"probes": ProbeLog((*self.guard.links, plan.budget))}
         self._pass_id: int | None = None
-        self._last_served: Ints | None = None  # [episode, user, 1], in this pass
+        self._last_served = np.full(self.guard.links, -1, np.int16)  # in this pass
 
     def play(self, block: Block) -> CellActivity:
         """Run through the whole of the next Block."""
@@ -47,7 +47,7 @@ class Cell:
         if self._pass_id is not None:
             self.guard.reset(np.ones(self.guard.links, dtype=bool), self.clock.now_ns / 1e9)
         self._pass_id = block.pass_id
-        self._last_served = None
+        self._last_served[:] = -1
         self._start_pass()
 
     def account(self, start: int, stop: int) -> CellActivity:
@@ -61,7 +61,7 @@ class Cell:
 
         probed = rounds["probes"]
         probes, reports, unheard = _count_probes(probed.outcome, probed.sample, stop - start)
-        switches = self._count_switches(served)
+        switches = _count_switches(served, self._last_served)
         decisions, delay_ns = self.loop.take_decisions(edges_ns)
         each_episode = np.ones((len(served), 1), dtype=np.int64)
         probing = self.plan.probing
@@ -111,12 +111,19 @@ class Cell:
         """What a procedure adds to the counts `[episode, time]` of simple probing."""
         return {}
 
-    def _count_switches(self, served: Ints) -> Ints:
-        """`[episode, time]`. A user who comes or goes is not a switch."""
-        first = served[..., :1] if self._last_served is None else self._last_served
-        before = np.concatenate([first, served[..., :-1]], axis=-1)
-        self._last_served = served[..., -1:]
-        return ((served != before) & (served >= 0) & (before >= 0)).sum(axis=1)
+
+@kernel
+def _count_switches(served: Ints, last_served: Ints) -> Ints:
+    """`[episode, time]`; a user who comes or goes is not a switch. It updates `last_served`."""
+    switches = np.zeros((served.shape[0], served.shape[2]), np.int64)
+    for episode, user in np.ndindex(last_served.shape):
+        before = last_served[episode, user]
+        for time in range(served.shape[2]):
+            beam = served[episode, user, time]
+            switches[episode, time] += (beam != before) & (beam >= 0) & (before >= 0)
+            before = beam
+        last_served[episode, user] = before
+    return switches
 
 
 @kernel

@@ -52,6 +52,9 @@ class Clock:
     each nanosecond is split into ticks, one for each `Phase`.
     """
 
+    now_ns: int
+    sample: int  # the place in the block of the sample that the present falls in
+
     def __init__(self, first: Block) -> None:
         self._origin_s = float(first.time_s[0])
         self.enter(first)
@@ -68,13 +71,15 @@ class Clock:
         """Drop every process, and whatever is in flight, and move to the start of the block."""
         self.start_ns = self._edges_ns[0]
         self.env = simpy.Environment(self.start_ns * _PHASES)
+        self._move_to(self.start_ns)
 
     def run(self, pause: Callable[[], bool] | None = None) -> bool:
         """Play to the end of the block, or until `pause` holds. True if it paused."""
         env = self.env
         end_tick = (self._edges_ns[-1] - SLACK_NS) * _PHASES
         try:
-            while env.peek() < end_tick:
+            while (tick := env.peek()) < end_tick:
+                self._move_to(int(tick) // _PHASES)
                 env.step()
                 if pause and pause():
                     return True
@@ -83,15 +88,9 @@ class Clock:
             raise original from original.__cause__
         return False
 
-    @property
-    def now_ns(self) -> int:
-        """The present time."""
-        return int(self.env.now) // _PHASES
-
-    @property
-    def sample(self) -> int:
-        """The place in the block of the sample that the present falls in."""
-        return bisect_right(self._edges_ns, self.env.now // _PHASES + SLACK_NS) - 1
+    def _move_to(self, time_ns: int) -> None:
+        self.now_ns = time_ns
+        self.sample = bisect_right(self._edges_ns, time_ns + SLACK_NS) - 1
 
     def first_sample_from(self, time_ns: int) -> int:
         """The first sample of the block to start at or after a time, or else one past the last."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from beamsim.arrays import Floats, kernel
+from beamsim.arrays import Bools, Floats, Ints, kernel
 from beamsim.engine.activity import CellActivity
 from beamsim.engine.plan import Plan
 
@@ -24,13 +24,22 @@ class Scheduler:
     def share(self, rate_bps_hz: Floats, activity: CellActivity) -> Floats:
         """Each user's share of the next samples, from their rates `[episode, user, time]`."""
         rate_bps_hz = rate_bps_hz.astype(np.float32)
-        has_rate = rate_bps_hz > 0
-        active = has_rate.sum(axis=1)  # [episode, time]
-        present = (activity.served >= 0).sum(axis=1)
+        active = _count_users(rate_bps_hz > 0)
+        present = _count_users(activity.served >= 0)
         usable = active / np.maximum(present, 1)
         if self.is_fair:
             return _proportional_fair(rate_bps_hz, usable, self.weight, self.average_bps_hz)
-        return has_rate * (usable / np.maximum(active, 1))[:, None]
+        return (rate_bps_hz > 0) * (usable / np.maximum(active, 1))[:, None]
+
+
+@kernel
+def _count_users(flags: Bools) -> Ints:
+    """`flags[episode, user, time]` summed over users, several times faster than by NumPy."""
+    counts = np.zeros((flags.shape[0], flags.shape[2]), np.int32)
+    for episode, user in np.ndindex(flags.shape[:2]):
+        for time in range(flags.shape[2]):
+            counts[episode, time] += flags[episode, user, time]
+    return counts
 
 
 @kernel

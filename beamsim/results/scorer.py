@@ -1,6 +1,5 @@
 """Scores a controller's beams against the truth, in memory that does not grow with time."""
 
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -126,17 +125,17 @@ class Scorer:
 
     def _add_cell_counts(self, activity: CellActivity, best: BestBeams, skipped: int) -> None:
         counts = activity.counts | probe_counts(best, activity)
-        totals = np.array(list(counts.values()))[..., skipped:].sum(axis=-1)
-        for name, total in zip(counts, totals, strict=True):
-            self.cell_counts[name] += total
-        self.cell_counts["ns"] += int(activity.length_ns[skipped:].sum())
-        self.cell_counts["cell_samples"] += len(activity.length_ns) - skipped
+        self.count_names = list(counts)
+        self.counts = self.counts + np.array(list(counts.values()))[..., skipped:].sum(axis=-1)
+        self.cell_ns += int(activity.length_ns[skipped:].sum())
+        self.cell_samples += len(activity.length_ns) - skipped
 
     def _open_pass(self) -> None:
-        episodes, _ = self.links
         names = ("samples", "unheard", *self.per_sample)
         self.link_sums = {name: np.zeros(self.links) for name in names}
-        self.cell_counts: dict[str, Ints] = defaultdict(lambda: np.zeros(episodes, dtype=np.int64))
+        self.counts: Ints = np.zeros((1, 1), dtype=np.int64)  # grows to [name, episode]
+        self.cell_ns = 0
+        self.cell_samples = 0
         self.predictions = Predictions(self.plan, self.links)
         self.last_outage = np.zeros(self.links, dtype=bool)
         self.last_beam = np.full(self.links, -1, dtype=np.int16)
@@ -150,8 +149,9 @@ class Scorer:
                 sums[name] = by_link.cumsum(axis=1)[:, -1].copy()
             if name in self.by_user:
                 self.by_user[name] += by_link
-        for name, count in self.cell_counts.items():
-            sums[name] = count.astype(float)
+        sums.update(zip(self.count_names, self.counts.astype(float), strict=True))
+        sums["ns"] = np.full_like(sums["samples"], self.cell_ns)
+        sums["cell_samples"] = np.full_like(sums["samples"], self.cell_samples)
         self.passes.append(sums)
         self._open_pass()
 

@@ -37,24 +37,27 @@ def _look_up(
     best_db: Floats,
     servable: int,
 ) -> tuple[Floats, Floats, Floats, Bools, Ints]:
-    snr_db = np.full(served.shape, np.nan)
-    mean_db = np.full(served.shape, np.nan)
-    loss_db = np.full(served.shape, np.nan)
+    snr_db = np.empty(served.shape)
+    mean_db = np.empty(served.shape)
+    loss_db = np.empty(served.shape)
     heard = np.zeros(served.shape, np.bool_)
     stronger_beams = np.zeros(served.shape, np.int16)
-    for episode, user, time in np.ndindex(served.shape):
-        at = (episode, user, time)
-        if served[at] < 0:
-            continue
-        snr = all_snr_db[episode, user, time, served[at]]
-        mean = all_mean_db[episode, user, time, served[at]]
-        heard[at] = not np.isnan(mean)
-        snr_db[at] = unheard_db if np.isnan(snr) else snr
-        mean_db[at] = mean if heard[at] else unheard_db
-        loss_db[at] = max(best_db[at] - mean_db[at], 0.0)
-        if loss_db[at]:
-            stronger = 0
-            for beam in range(servable):
-                stronger += all_mean_db[episode, user, time, beam] > mean
-            stronger_beams[at] = stronger
+    for episode, user in np.ndindex(served.shape[:2]):
+        for time in range(served.shape[2]):
+            at = (episode, user, time)
+            beam = served[at]
+            if beam < 0:
+                snr_db[at] = mean_db[at] = loss_db[at] = np.nan
+                continue
+            snr = all_snr_db[episode, user, time, beam]
+            mean = all_mean_db[episode, user, time, beam]
+            heard[at] = not np.isnan(mean)
+            snr_db[at] = unheard_db if np.isnan(snr) else snr
+            mean_db[at] = unheard_db if np.isnan(mean) else mean
+            loss_db[at] = max(best_db[at] - mean_db[at], 0.0)
+            if loss_db[at]:
+                stronger = np.int32(0)  # a narrow count lets the loop vectorise widely
+                for other in range(servable):
+                    stronger = np.int32(stronger + (all_mean_db[episode, user, time, other] > mean))
+                stronger_beams[at] = stronger
     return snr_db, mean_db, loss_db, heard, stronger_beams

@@ -91,7 +91,8 @@ class Stepper:
         while True:
             if scored := player.advance(pause=lambda: proxy.has_report):
                 for name, total in sums.items():
-                    total += np.nansum(scored.series[name][:, 0], axis=-1)
+                    level_db = scored.series[name][:, 0]  # NaN on a vacant link
+                    total += np.where(np.isnan(level_db), 0, level_db).sum(axis=-1)
             if player.paused:
                 self.seen = self._observe()
             if player.paused or self.finished:
