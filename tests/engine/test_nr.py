@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import beamsim
-from beamsim.engine.activity import LinkState
+from beamsim.engine.activity import LinkState, Outcome
 from beamsim.engine.nr.frame import Frame
 from beamsim.simulation.job import Job
 
@@ -97,11 +97,87 @@ def test_with_every_mechanism_off_the_decisions_are_those_of_simple_probing(dela
     assert simple.summary.overhead.tolist() == bare.summary.overhead.tolist()
 
 
-@pytest.mark.parametrize("key", [*OFF, "ssb_reports"])
-def test_each_mechanism_can_be_turned_off_alone_and_has_an_effect(key):
-    scenario = SMALL | {"duration_s": 4, "users": {"speed_mps": 30}}
-    keys = {"beams": 6, "ssb_beams": 32, "report_loss": 0.2}
-    assert nr("ucb1", scenario, **keys | {key: OFF.get(key, False)}) != nr("ucb1", scenario, **keys)
+def _levels_told(result):
+    probes = result.load("probes/0")
+    return probes.level_db.values[probes.outcome.values == Outcome.HEARD]
+
+
+def _rounds_lost(result):
+    """The share of the first user's rounds that went unreported, though it stayed connected."""
+    connected = (result.load().link_state[0, 0, 0] == LinkState.CONNECTED).values
+    absent = (result.load("probes/0").outcome[0, 0] == Outcome.ABSENT).all("entry").values
+    return absent[connected].mean()
+
+
+def _report_wait_ms(result):
+    probes = result.load("probes/0")
+    return float((probes.due_s - probes.sent_s).max()) * 1e3
+
+
+def _most_named(result):
+    return int((result.load("probes/0").outcome == Outcome.HEARD).sum("entry").max())
+
+
+def _of_record(name):
+    return lambda result: result.records[0][name]
+
+
+def _within(low, high):
+    return pytest.approx((low + high) / 2, abs=(high - low) / 2)
+
+
+# For each switch: the keys that turn its mechanism on, something that it alone decides, and that
+# thing's value with it off and on. Six beams lie at LEVELS_DB, and there is a round every 5 ms.
+LEVELS_DB = [10.25, 8.25, 6.25, 4.25, 2.25, -20.25]
+SWEEP = {"ssb_beams": 6}
+MECHANISMS = {
+    "ssb_beams": (SWEEP, _of_record("overhead_ssb"), 0, pytest.approx(6 * 4 / 2240)),
+    "ssb_reports": (
+        SWEEP | {"ssb_reports": True},
+        _of_record("overhead_report"),
+        pytest.approx(1 / 560),
+        pytest.approx(1 / 560 + 1 / 2240),
+    ),
+    "free_slots": ({"free_slots": True}, _report_wait_ms, 0, pytest.approx(7 / 112)),
+    "estimation_error": (
+        {"estimation_error": True},
+        lambda result: np.isin(_levels_told(result), LEVELS_DB).mean(),
+        1,
+        _within(0, 0.01),
+    ),
+    "detection_floor": ({"detection_floor": True}, lambda r: _levels_told(r).min(), -20.25, 2.25),
+    "report_beams": ({"report_beams": 2}, _most_named, 6, 2),
+    "quantise": (
+        {"quantise": True, "noise_per_element_dbm": -100},
+        lambda result: _levels_told(result).max(),
+        10.25,
+        10.5,
+    ),
+    "report_loss": ({"report_loss": 0.5}, _rounds_lost, 0, _within(0.4, 0.6)),
+    "switch_delay_ms": ({"switch_delay_ms": 3}, _of_record("delay_ms"), 0, 5),
+    "initial_access": (
+        SWEEP | {"initial_access": True},
+        _of_record("access_ms"),
+        None,
+        pytest.approx(5 + 8),  # the half frame, the first SSB's occasion at once, and the response
+    ),
+    "beam_failure": (
+        SWEEP | {"beam_failure": True, "failure_db": 20},
+        _of_record("failures_per_s"),
+        0,
+        pytest.approx(1),  # in a run of 1 s, since no beam is good enough to recover on
+    ),
+}
+
+
+@pytest.mark.parametrize("switch", [*OFF, "ssb_reports"])
+def test_each_mechanism_has_its_own_effect_and_its_switch_removes_it(play, switch):
+    keys, effect, when_off, when_on = MECHANISMS[switch]
+    levels = np.tile(LEVELS_DB, (200, 1))
+    on = BARE | {"beams": 6} | keys
+    off = on | {switch: OFF.get(switch, False)}
+    assert effect(play(levels, "exhaustive", **off)) == when_off
+    assert effect(play(levels, "exhaustive", **on)) == when_on
 
 
 def reported(play, levels, **keys):

@@ -1,0 +1,61 @@
+"""A new metric takes one file, for which this one stands, and one line in the registry."""
+
+import numpy as np
+import pytest
+
+import beamsim
+from beamsim.results.metrics.base import Mean
+from beamsim.results.metrics.registry import METRICS
+
+GAP = Mean(
+    name="gap_db",
+    title="Loss while off the best beam (dB)",
+    heading="gap dB",
+    format=".3f",
+    better="lower",
+    table="main",
+    sums={
+        "gap_db": lambda samples: samples.served.loss_db,
+        "misses": lambda samples: samples.served.loss_db > 0,
+    },
+    per="misses",
+)
+SMALL = {"episodes": 3, "duration_s": 0.5, "users": {"count": 2}}
+
+
+@pytest.fixture(autouse=True)
+def _listed(monkeypatch):
+    monkeypatch.setitem(METRICS, GAP.name, GAP)
+
+
+@pytest.mark.parametrize("procedure", ["simple", "nr"])
+def test_it_is_scored_stored_compared_tabled_and_plotted(procedure):
+    scenario = SMALL | {"warmup_s": 0.1, "probing": {"procedure": procedure}}
+    result = beamsim.run(scenario, controllers=["ucb1", "fixed"], plot=False, block_samples=7)
+    loss_db = result.load().loss_db[..., 20:].astype(float)
+    gaps_db = loss_db.where(loss_db > 0)
+    expected_db = gaps_db.mean(["episode", "user", "time"]).values
+
+    assert [record["gap_db"] for record in result.records] == pytest.approx(expected_db)
+    assert result.load("summary").gap_db.values == pytest.approx(gaps_db.mean(["user", "time"]))
+    (pair,) = beamsim.compare(result.path, "gap_db")
+    assert pair["difference"] == pytest.approx(expected_db[0] - expected_db[1])
+    assert "gap dB" in repr(result) and f"{expected_db[1]:.3f}" in repr(result)
+    ax = beamsim.plot_ranking(result.path, metric="gap_db")
+    assert ax.get_xlabel() == GAP.title
+    drawn_db = [bars.lines[0].get_xdata()[0] for bars in ax.containers]
+    assert drawn_db == pytest.approx(np.sort(expected_db))
+
+
+def test_it_is_tuned_for():
+    study = beamsim.tune(SMALL, controllers=["ucb1"], trials=4, metric="gap_db", holdout=False)
+    tried_db = [trial["gap_db"] for trial in study.trials]
+    assert min(tried_db) < max(tried_db)
+    assert study.records[0]["gap_db"] == min(tried_db)
+
+
+def test_it_may_not_take_the_name_of_another_sum(monkeypatch):
+    clash = Mean(name="mine", title="", heading="", better="lower", sums={"outage": lambda s: 0})
+    monkeypatch.setitem(METRICS, clash.name, clash)
+    with pytest.raises(ValueError, match="mine declares the sum 'outage'"):
+        beamsim.score(SMALL)
