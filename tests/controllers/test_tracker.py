@@ -36,7 +36,9 @@ def drive(levels_db, budget):
     """Play `[time, episode, beam]` on a line. Gives the tracker, its loss and its probes."""
     _, episodes, beams = levels_db.shape
     setup = setup_for(BeamLayout.from_shape(beams), budget, episodes)
-    tracker, loss_db, probes = TrackerSettings(name="tracker").build(setup), [], []
+    tracker = TrackerSettings(name="tracker").build(setup)
+    loss_db = []
+    probes = []
     for step, row in enumerate(levels_db[:, :, None]):
         context = Context(step * 0.1)
         probes.append(asked := tracker.probe(context, budget))
@@ -68,7 +70,8 @@ def test_the_level_filter_is_the_gaussian_posterior():
     level_filter = filter_on(
         BeamLayout.from_shape(4, 5), deep_noise=0.0, depth=1e3, learning_rate=0.0
     )
-    beams, levels = np.array([3, 11, 12, 19, 0]), np.float32([2, -4, 7, 1, -9])
+    beams = np.array([3, 11, 12, 19, 0])
+    levels = np.float32([2, -4, 7, 1, -9])
     mean, covariance = belief(level_filter)
     mean[20] = levels[0] - mean[3]  # the link's level starts from its first reading
     level_filter.update(ONE, ScaledReport(beams[None], levels[None], np.zeros((1, 5), bool)))
@@ -94,9 +97,11 @@ def test_a_moving_peak_is_a_linear_step_of_the_level_filter():
     draws = np.random.default_rng(0)
     roots = draws.normal(size=(23, 23))
     roots[21] = 0  # fading starts afresh in each step
-    level_filter.state.mean[0], level_filter.state.covariance[0] = roots[:, 0], roots @ roots.T
+    level_filter.state.mean[0] = roots[:, 0]
+    level_filter.state.covariance[0] = roots @ roots.T
     level_filter.state.covariance[0, 21, 21] = level_filter.model.first_fading_variance
-    (mean, covariance), step = belief(level_filter), np.eye(23)
+    (mean, covariance) = belief(level_filter)
+    step = np.eye(23)
     step[:20, 22] = shift = np.float32(draws.normal(size=20))
 
     predict(level_filter.state, ONE, 0.1, shift[None], level_filter.prior, level_filter.constants)
@@ -123,7 +128,8 @@ def test_a_bound_lowers_a_beam_only_if_it_says_something():
 
 
 def test_the_direction_filter_finds_the_rate_of_a_peak_that_wraps():
-    grid, rates = BeamLayout.from_shape(8, 8).grid, np.array([2.0, -0.7])
+    grid = BeamLayout.from_shape(8, 8).grid
+    rates = np.array([2.0, -0.7])
     direction = DirectionFilter(1, 1, grid, np.full(2, 8.0), DirectionModel())
     found = []
     for step in range(300):

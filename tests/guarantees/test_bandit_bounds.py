@@ -67,7 +67,8 @@ def test_ucb1_growth_on_gaps_that_shrink_with_the_horizon():
     [("kl-ucb,floor_db=0", None), ("thompson,posterior=beta,floor_db=0", None), ("thompson", 0.5)],
 )
 def test_lai_robbins_slope(controller, noise_sd):
-    means, noise = [0.3, 0.8, 0.5], "gaussian" if noise_sd else "bernoulli"
+    means = [0.3, 0.8, 0.5]
+    noise = "gaussian" if noise_sd else "bernoulli"
     measured = slope(regret(controller, 4000, means=means, noise=noise))
     assert 0.5 < measured / bounds.lai_robbins(means, noise_sd) < 1.6
 
@@ -115,12 +116,16 @@ def test_fml_growth():
 
 
 def test_linucb_growth():
-    runs, rng, gaps = 32, np.random.default_rng(0), []
-    learner, truth = LinUCB(runs, 4, 3), 0.3 * rng.normal(size=(runs, 4, 3))
+    runs = 32
+    rng = np.random.default_rng(0)
+    gaps = []
+    learner = LinUCB(runs, 4, 3)
+    truth = 0.3 * rng.normal(size=(runs, 4, 3))
     links = np.arange(runs)
     for _ in range(2400):
         features = np.c_[np.ones(runs), rng.uniform(-1, 1, (runs, 2))][:, None]
-        means, arms = np.vecdot(truth, features), learner.index(links, features).argmax(axis=1)
+        means = np.vecdot(truth, features)
+        arms = learner.index(links, features).argmax(axis=1)
         rewards = means[links, arms] + 0.3 * rng.normal(size=runs)
         learner.update(links, features, arms[:, None], rewards[:, None])
         gaps.append(np.mean(means.max(axis=1) - means[links, arms]))

@@ -92,7 +92,8 @@ def test_the_size_of_a_batch_changes_nothing(name, monkeypatch):
 @pytest.mark.parametrize("claim", ["always", "likely", "mean", "lower"])
 def test_a_broken_guarantee_is_reported(claim):
     curve = Curve("x", np.ones(1), np.array([[4.0], [4.1]]), "three", 3.0, claim)
-    kept, broken = replace(curve, bound=5.0), curve
+    kept = replace(curve, bound=5.0)
+    broken = curve
     if claim == "lower":
         kept, broken = broken, kept
     assert (kept.record()["holds"], broken.record()["holds"]) == (True, False)

@@ -25,7 +25,9 @@ def test_polyak_rate():
 
 
 def excess_error(eta, rounds):
-    rng, truth, spread = np.random.default_rng(0), np.array([1.0, -2.0]), np.array([1.0, 2.0])
+    rng = np.random.default_rng(0)
+    truth = np.array([1.0, -2.0])
+    spread = np.array([1.0, 2.0])
     lms = Lms((RUNS, 2), eta)
     for _ in range(rounds):
         features = spread * rng.standard_normal((RUNS, 2))

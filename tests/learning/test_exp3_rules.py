@@ -9,7 +9,8 @@ from beamsim.streams import Streams
 
 def earnings(learner, rounds, rewards_at):
     """What the learner earns, and each arm's reward, as `[round, run]` and `[round, run, arm]`."""
-    earned, offered = [], []
+    earned = []
+    offered = []
     runs = np.arange(learner.streams.shape[0])[:, None]
     for turn in range(rounds):
         offered.append(rewards_at(turn) + np.zeros(learner.log_weights.shape))
@@ -21,12 +22,14 @@ def earnings(learner, rounds, rewards_at):
 
 @given(seed=st.integers(0, 2**32), arms=st.integers(1, 9), data=st.data())
 def test_each_arm_is_included_with_its_stated_chance(seed, arms, data):
-    plays, runs = data.draw(st.integers(1, arms)), 4000
+    plays = data.draw(st.integers(1, arms))
+    runs = 4000
     learner = Exp3(Streams(seed, "draw", runs), arms, 100, plays=plays)
     spread = data.draw(st.sampled_from([0, 1, 5, 1e6]))
     logs = spread * np.random.default_rng(seed).normal(size=arms)
     learner.log_weights[:] = logs - logs.max()
-    chances, (drawn, stated) = learner.chances()[0], learner.draw()
+    chances = learner.chances()[0]
+    (drawn, stated) = learner.draw()
     assert chances.sum() == pytest.approx(plays)
     assert 0 < chances.min() <= chances.max() <= 1
     assert (np.diff(np.sort(drawn)) > 0).all()
@@ -37,7 +40,9 @@ def test_each_arm_is_included_with_its_stated_chance(seed, arms, data):
 
 @pytest.mark.parametrize("shares", [False, True])
 def test_the_update_is_the_papers(shares):
-    streams, gamma, weights = Streams(1, "rule", 1), 0.3, np.ones(3)
+    streams = Streams(1, "rule", 1)
+    gamma = 0.3
+    weights = np.ones(3)
     learner = Exp3S(streams, 3, 50, 2, gamma=gamma) if shares else Exp3(streams, 3, 50, gamma=gamma)
     for reward in np.random.default_rng(0).random(50):
         chances = (1 - gamma) * weights / weights.sum() + gamma / 3
@@ -52,7 +57,8 @@ def test_the_update_is_the_papers(shares):
 @pytest.mark.parametrize("plays", [1, 2])
 @pytest.mark.parametrize("opponent", ["steady", "decoy", "reactive"])
 def test_exp3_bound(opponent, plays):
-    rounds, good = 6000, np.arange(4) < plays
+    rounds = 6000
+    good = np.arange(4) < plays
     learner = Exp3(Streams(1, opponent, 8), 4, rounds, plays=plays)
     rewards_at = {
         "steady": lambda turn: good,
@@ -81,7 +87,8 @@ def test_rexp3_bound():
 
 
 def test_the_estimated_variation_tells_a_still_world_from_a_moving_one():
-    rounds, rng = 6000, np.random.default_rng(0)
+    rounds = 6000
+    rng = np.random.default_rng(0)
     learner = Rexp3(Streams(1, "estimate", 16), 2, rounds)
     moving = np.arange(16)[:, None] >= 8
     means = [
@@ -101,7 +108,8 @@ def test_arms_that_were_only_shown_trade_weight_among_themselves():
 
 
 def test_an_arm_comes_back_from_far_behind():
-    learner, one = Exp3(Streams(1, "far", 1), 2, 10, gamma=0.5), np.ones((1, 1))
+    learner = Exp3(Streams(1, "far", 1), 2, 10, gamma=0.5)
+    one = np.ones((1, 1))
     for arm in (0, 1):
         learner.update(np.array([[arm]]), one, 1e-7 * one)
         assert np.isfinite(learner.chances()).all()

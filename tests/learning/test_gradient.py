@@ -28,14 +28,18 @@ def test_a_projection_is_the_nearest_point(name):
 @given(seed=st.integers(0, 2**32), rounds=st.integers(1, 200))
 def test_static_bound(name, seed, rounds):
     project, radius, least = SETS[name]
-    rng, pull = np.random.default_rng(seed), np.array([1.0, -1.0, 0.0])
+    rng = np.random.default_rng(seed)
+    pull = np.array([1.0, -1.0, 0.0])
     descent = GradientDescent((4, 3), project, tuning.gradient_eta(rounds, radius, 1.0))
-    start, own, total = descent.point[0], np.zeros(4), np.zeros((4, 3))
+    start = descent.point[0]
+    own = np.zeros(4)
+    total = np.zeros((4, 3))
     for turn in range(rounds):
         against = descent.point[3] - start + 1e-9 * pull
         gradient = np.stack([rng.normal(size=3), pull, pull * (turn - rounds / 3 + 0.1), against])
         gradient /= np.linalg.norm(gradient, axis=1, keepdims=True)
-        own, total = own + np.vecdot(gradient, descent.point), total + gradient
+        own = own + np.vecdot(gradient, descent.point)
+        total = total + gradient
         descent.update(gradient)
     assert (own - least(total)).max() <= bounds.gradient_descent(rounds, radius, 1.0) + 1e-9
 
@@ -45,7 +49,8 @@ def test_tracking_bound(turns):
     rounds = 3000
     angle = np.linspace(0, 2 * np.pi * turns, rounds)
     target = np.stack([np.cos(angle), np.sin(angle)], axis=1)
-    path, regret = learning.path_length(target), 0.0
+    path = learning.path_length(target)
+    regret = 0.0
     descent = GradientDescent(2, Ball(1.0), tuning.gradient_eta(rounds, 1.0, 1.0, path))
     for point in target:
         distance = np.linalg.norm(descent.point - point)
@@ -56,11 +61,14 @@ def test_tracking_bound(turns):
 
 @pytest.mark.parametrize("labelling", ["separable", "noisy", "contrary"])
 def test_svm_bound(labelling):
-    rounds, radius, rng = 3000, 4.0, np.random.default_rng(1)
+    rounds = 3000
+    radius = 4.0
+    rng = np.random.default_rng(1)
     features = rng.uniform(-1, 1, (rounds, 2))
     labels = np.sign(features @ [1, 0.5] + 0.5 + (labelling == "noisy") * rng.normal(size=rounds))
     norm = np.linalg.norm(learning.with_bias(features), axis=1).max()
-    svm, own = OnlineSvm(2, radius, tuning.gradient_eta(rounds, radius, norm)), 0.0
+    svm = OnlineSvm(2, radius, tuning.gradient_eta(rounds, radius, norm))
+    own = 0.0
     for turn in range(rounds):
         if labelling == "contrary":
             labels[turn] = -svm.predict(features[turn])

@@ -35,11 +35,9 @@ def test_kl_ucb_agrees_with_a_root_finder(mean, count, rounds):
 
 
 def test_thompson_draws_from_the_posterior():
-    streams, mean, count = (
-        Streams(1, "test", 4000),
-        np.full((4000, 1), 0.75),
-        np.full((4000, 1), 4.0),
-    )
+    streams = Streams(1, "test", 4000)
+    mean = np.full((4000, 1), 0.75)
+    count = np.full((4000, 1), 4.0)
     beta = indices.beta_draw(mean, count, streams)
     normal = indices.gaussian_draw(mean, count, 3.0, streams)
     assert stats.kstest(beta.ravel(), stats.beta(4, 2).cdf).pvalue > 0.01

@@ -15,11 +15,9 @@ def ridge_index(x, rewards, query, alpha):
 @pytest.mark.parametrize("rounds", [30, 20_000])
 def test_five_arms_with_two_features_each_get_their_ridge_regression(rounds):
     rng = np.random.default_rng(1)
-    x, arms, rewards = (
-        rng.normal(size=(rounds, 2)),
-        rng.integers(5, size=rounds),
-        rng.random(rounds),
-    )
+    x = rng.normal(size=(rounds, 2))
+    arms = rng.integers(5, size=rounds)
+    rewards = rng.random(rounds)
     model = LinUCB(1, 5, 2)
     model.update(np.zeros(rounds, int), x[:, None], arms[:, None], rewards[:, None])
     query = np.array([0.3, -1.0])
@@ -29,8 +27,10 @@ def test_five_arms_with_two_features_each_get_their_ridge_regression(rounds):
 
 def test_sparse_features_that_differ_between_arms_equal_their_dense_form():
     rng = np.random.default_rng(2)
-    used, values = np.argsort(rng.random((41, 6)))[:, :3], rng.normal(size=(41, 2, 3))
-    dense, rewards = np.zeros((41, 6)), rng.random((40, 1))
+    used = np.argsort(rng.random((41, 6)))[:, :3]
+    values = rng.normal(size=(41, 2, 3))
+    dense = np.zeros((41, 6))
+    rewards = rng.random((40, 1))
     np.put_along_axis(dense, used, values[:, 1], axis=1)
     model = LinUCB(1, 2, 6)
     model.update(np.zeros(40, int), values[:40], np.ones((40, 1), int), rewards, used[:40])

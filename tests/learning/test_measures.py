@@ -46,7 +46,8 @@ def test_bounds_and_tunings_match_published_values():
 
 
 def test_the_tuned_batch_minimises_the_restart_bound():
-    rounds, batches = 10**7, np.arange(1000, 40_000)
+    rounds = 10**7
+    batches = np.arange(1000, 40_000)
     smooth = rounds / batches * bounds.hedge(batches, 8) + 2 * batches * 2.0
     assert tuning.hedge_batch(rounds, 8, 2.0) == pytest.approx(batches[smooth.argmin()], abs=1)
     assert tuning.hedge_batch(100, 8, 0.0) == tuning.rexp3_batch(100, 8, 0.0) == 100

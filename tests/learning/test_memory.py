@@ -29,7 +29,8 @@ def test_a_window_equals_a_recount_of_its_last_rounds(seed, window):
     rng = np.random.default_rng(seed)
     arms = np.argsort(rng.random((200, 2, 5)))[..., :3] - 1
     rewards = rng.normal(size=arms.shape)
-    tally, since = WindowTally((2, 4), span=window * 0.1), np.zeros(2, int)
+    tally = WindowTally((2, 4), span=window * 0.1)
+    since = np.zeros(2, int)
     for time in range(200):
         if time == 70:
             tally.reset(np.array([True, False]))

@@ -45,7 +45,8 @@ def test_universal_portfolio_bound(seed, rounds, assets):
 
 @pytest.mark.parametrize("target", [0.0, 0.2, None])
 def test_continuous_weights_bound(target):
-    rounds, advice = 1500, np.array([0.0, 1.0, 0.9])
+    rounds = 1500
+    advice = np.array([0.0, 1.0, 0.9])
     learner = learning.ContinuousWeights(3, sigma=0.5, order=40)
     forecasts, outcomes = np.empty((2, rounds))
     for turn in range(rounds):

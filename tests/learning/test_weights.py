@@ -15,7 +15,8 @@ KINDS = 6
 
 def contest(learner, rounds, seed):
     """The mixture's loss and the experts' losses against each of six kinds of opponent."""
-    rng, experts = np.random.default_rng(seed), learner.weights.shape[-1]
+    rng = np.random.default_rng(seed)
+    experts = learner.weights.shape[-1]
     others = np.arange(experts) > 0
     held, losses = np.empty((2, KINDS, rounds, experts))
     for turn in range(rounds):
@@ -68,9 +69,13 @@ def test_investment_bound(seed, rounds, experts):
 
 
 def test_randomized_play_bound():
-    runs, rounds, delta = 400, 400, 0.05
-    hedge, streams = Hedge((runs, 3), tuning.hedge_eta(rounds, 3)), Streams(1, "draw", runs)
-    own, total = np.zeros(runs), np.zeros((runs, 3))
+    runs = 400
+    rounds = 400
+    delta = 0.05
+    hedge = Hedge((runs, 3), tuning.hedge_eta(rounds, 3))
+    streams = Streams(1, "draw", runs)
+    own = np.zeros(runs)
+    total = np.zeros((runs, 3))
     for _ in range(rounds):
         loss = np.eye(3)[hedge.weights.argmax(axis=1)]
         loss[:, 2] = 1

@@ -10,6 +10,7 @@ from beamsim.controllers.interface import Report
 
 F32 = np.float32
 Records = NDArray[Any]  # an array with named fields
+OneRecord = Any  # one element of such an array, which a kernel can change in place
 MOST_BEAMS = 1024  # in the level filter, a link holds a covariance of beams × beams
 LEVEL_LIMIT = 1e3  # the squares of larger levels would swamp single precision
 

@@ -1,4 +1,4 @@
-"""Keeps a model from serving a beam that report after report has left out for a stronger one."""
+"""Keeps a filter from serving a beam that report after report has left out for a stronger one."""
 
 import numpy as np
 
@@ -55,7 +55,9 @@ def _observe(
                 if servable[beam] and level_db[episode, user, entry] > strongest_db:
                     strongest = beam
                     strongest_db = level_db[episode, user, entry]
-        for entry in range(beams.shape[2] if strongest >= 0 else 0):
+        if strongest < 0:
+            continue
+        for entry in range(beams.shape[2]):
             beam = beams[episode, user, entry]
             if beam >= 0 and weaker is not None and weaker[episode, user, entry]:
                 times[episode, user, beam] += 1

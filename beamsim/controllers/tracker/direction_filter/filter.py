@@ -29,6 +29,7 @@ from beamsim.controllers.tracker.inputs import (
     VISIT,
     VX,
     VY,
+    OneRecord,
     Records,
     X,
     Y,
@@ -118,7 +119,7 @@ class DirectionFilter:
 
 @kernel
 def _correct(
-    track: Records, with_direction: float, with_rate: float, error: float, variance: float
+    track: OneRecord, with_direction: float, with_rate: float, error: float, variance: float
 ) -> None:
     """The Kalman update, given an innovation's covariances with the state, value and variance."""
     precision = 1 / variance
@@ -130,7 +131,7 @@ def _correct(
 
 
 @kernel
-def _measure_direction(track: Records, error: float, noise: float) -> None:
+def _measure_direction(track: OneRecord, error: float, noise: float) -> None:
     variance = track["direction_variance"]
     _correct(track, variance, track["covariance"], error, variance + noise)
 

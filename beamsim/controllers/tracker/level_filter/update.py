@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.tracker.inputs import F32, Records, ScaledReport
+from beamsim.controllers.tracker.inputs import F32, OneRecord, Records, ScaledReport
 from beamsim.controllers.tracker.level_filter.model import LevelModel, LevelState
 from beamsim.learning.select import largest
 
@@ -138,7 +138,9 @@ def _mean_power(mean: Floats, members: Bools, weights: Floats) -> float:
 
 
 @kernel
-def _learn_variances(learnt: Records, step: float, noise_share: float, fading_share: float) -> None:
+def _learn_variances(
+    learnt: OneRecord, step: float, noise_share: float, fading_share: float
+) -> None:
     """Raise or lower the noise and the fading, by their shares in a reading's variance."""
     learnt["readings"] += 1
     step *= 1 + EARLY_BOOST / (EARLY_READINGS + learnt["readings"])

@@ -24,9 +24,10 @@ from beamsim.controllers.tracker.lobe_filter.model import (
     LobeState,
 )
 from beamsim.controllers.tracker.lobe_filter.particles import CLOUD_SIZE
-from beamsim.controllers.tracker.lobe_filter.predict import StepInputs, noise_table, predict
+from beamsim.controllers.tracker.lobe_filter.predict import predict
 from beamsim.controllers.tracker.lobe_filter.probes import choose_probes
 from beamsim.controllers.tracker.lobe_filter.serving import best_ahead
+from beamsim.controllers.tracker.lobe_filter.step import StepInputs, noise_table
 from beamsim.controllers.tracker.lobe_filter.update import update
 from beamsim.controllers.tracker.position_map import FitSettings, PositionMap
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from beamsim.arrays import Floats, kernel
-from beamsim.controllers.tracker.inputs import Records
+from beamsim.controllers.tracker.inputs import OneRecord
 from beamsim.controllers.tracker.lobe_filter.model import FIRST_PATTERN, LobeModel
 
 EARLY_LEARNING_LOCKS = 50  # `early_learning` halves after these
@@ -30,7 +30,7 @@ class LobeEstimate(NamedTuple):
 
 
 @kernel
-def learn_noise(site: Records, gradient: float, model: LobeModel) -> None:
+def learn_noise(site: OneRecord, gradient: float, model: LobeModel) -> None:
     """Step the logarithm of the noise's variance along the `gradient` of the log-likelihood."""
     early = model.early_learning / (1 + site["locks"] / EARLY_LEARNING_LOCKS)
     rate = model.noise_learning_rate * (1 + early)
@@ -41,7 +41,7 @@ def learn_noise(site: Records, gradient: float, model: LobeModel) -> None:
 
 
 @kernel
-def learn_site(site: Records, lobe: LobeEstimate, map_direction: float) -> None:
+def learn_site(site: OneRecord, lobe: LobeEstimate, map_direction: float) -> None:
     """Move the site's running means towards one link's lobe, as far as that is locked."""
     site["locks"] += lobe.lock
     step = lobe.lock / min(site["locks"] + FIRST_GUESS_LOCKS, MEMORY_LOCKS)

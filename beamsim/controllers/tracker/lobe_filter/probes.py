@@ -128,10 +128,10 @@ def choose_probes(
 
 
 @kernel
-def _scout_direction(draw: float, lobe_direction: float, width: float, end: float) -> float:
+def _scout_direction(draw: float, lobe_direction: float, width: float, end: F32) -> float:
     """Most scouts go to a first sidelobe, in case the lobe that is followed is itself one."""
     widths = SIDELOBE_FROM_WIDTHS + (100 * draw) % SIDELOBE_SPAN_WIDTHS
     sidelobe = lobe_direction + math.copysign(widths, draw - SCOUT_LOWER) * width
     if draw > SCOUT_ANYWHERE and 0 <= sidelobe <= end:
         return sidelobe
-    return (10 * draw) % 1 * end
+    return float((10 * draw) % 1 * end)
