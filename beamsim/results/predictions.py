@@ -87,14 +87,18 @@ def _count_best_probed(beams: Ints, round_sample: Ints, best_beam: Ints) -> tupl
     rounds, episodes, users, entries = beams.shape
     probed = np.zeros((episodes, best_beam.shape[2]), np.int64)
     best_probed = np.zeros((episodes, best_beam.shape[2]), np.int64)
-    for number, episode, user in np.ndindex(rounds, episodes, users):
+    for number, episode in np.ndindex(rounds, episodes):
         time = round_sample[number]
-        sent = 0
+        links_probing = 0
         found = 0
-        for entry in range(entries):
-            beam = beams[number, episode, user, entry]
-            sent += beam >= 0
-            found += (beam >= 0) & (beam == best_beam[episode, user, time])
-        probed[episode, time] += sent > 0
+        for user in range(users):
+            best = best_beam[episode, user, time]
+            sent = False
+            for entry in range(entries):
+                beam = beams[number, episode, user, entry]
+                sent |= beam >= 0
+                found += (beam >= 0) & (beam == best)
+            links_probing += sent
+        probed[episode, time] += links_probing
         best_probed[episode, time] += found
     return probed, best_probed

@@ -101,6 +101,16 @@ class Scorer:
             ever_best=self.ever_best,
         )
 
+    def _open_pass(self) -> None:
+        names = ("samples", "unheard", *self.per_sample)
+        self.link_sums = {name: np.zeros(self.links) for name in names}
+        self.counts: Ints = np.zeros((1, 1), dtype=np.int64)  # grows to [name, episode]
+        self.cell_ns = 0
+        self.cell_samples = 0
+        self.predictions = Predictions(self.plan, self.links)
+        self.last_outage = np.zeros(self.links, dtype=bool)
+        self.last_beam = np.full(self.links, -1, dtype=np.int16)
+
     def _samples(
         self,
         block: Block,
@@ -129,16 +139,6 @@ class Scorer:
         self.counts = self.counts + np.array(list(counts.values()))[..., skipped:].sum(axis=-1)
         self.cell_ns += int(activity.length_ns[skipped:].sum())
         self.cell_samples += len(activity.length_ns) - skipped
-
-    def _open_pass(self) -> None:
-        names = ("samples", "unheard", *self.per_sample)
-        self.link_sums = {name: np.zeros(self.links) for name in names}
-        self.counts: Ints = np.zeros((1, 1), dtype=np.int64)  # grows to [name, episode]
-        self.cell_ns = 0
-        self.cell_samples = 0
-        self.predictions = Predictions(self.plan, self.links)
-        self.last_outage = np.zeros(self.links, dtype=bool)
-        self.last_beam = np.full(self.links, -1, dtype=np.int16)
 
     def _close_pass(self) -> None:
         sums: dict[str, Floats] = {}
