@@ -2,7 +2,6 @@
 
 import difflib
 import os
-import pkgutil
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -149,7 +148,7 @@ _Kind = TypeVar("_Kind", bound=Settings)
 
 
 class Registry(Generic[_Kind]):
-    """Settings classes by name. A class given as `"module:Class"` is imported on first use.
+    """Settings classes by name.
 
     `registry.parse` suits a pydantic `BeforeValidator`: it picks the class by the section's `tag`.
     """
@@ -157,7 +156,7 @@ class Registry(Generic[_Kind]):
     def __init__(
         self,
         what: str,
-        entries: Mapping[str, type[_Kind] | str],
+        entries: Mapping[str, type[_Kind]],
         *,
         tag: str = "kind",
         default: str | None = None,
@@ -171,8 +170,7 @@ class Registry(Generic[_Kind]):
         return iter(self.entries)
 
     def __getitem__(self, name: object) -> type[_Kind]:
-        entry = self.entries[choose(name, self, self.what)]
-        return pkgutil.resolve_name(entry) if isinstance(entry, str) else entry
+        return self.entries[choose(name, self, self.what)]
 
     def parse(self, data: Any) -> Any:
         """The settings of whichever kind `data` names."""

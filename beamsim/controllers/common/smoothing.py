@@ -78,5 +78,6 @@ def _adapt(
                 count += 1
         if count:
             correlation = products / squares
-            changed_s = smooth_s[episode, user] * math.exp(-STEP * correlation * math.sqrt(count))
+            factor = math.exp(-STEP * correlation * math.sqrt(count))
+            changed_s = float(smooth_s[episode, user]) * factor
             smooth_s[episode, user] = min(max(changed_s, SHORTEST_S), longest_s)
