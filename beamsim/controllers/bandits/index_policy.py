@@ -35,6 +35,7 @@ class IndexSettings(ScaledSettings, ServingSettings):
     """The keys that every index bandit takes. A subclass supplies `index`."""
 
     usual_forget: ClassVar[Forget] = "none"
+    memory_stretch: ClassVar[float] = 1.0  # multiplies the sweep time behind a default memory
 
     forget: Forget | None = Field(
         None,
@@ -149,7 +150,10 @@ class IndexPolicy:
         span_s = settings.window_s or settings.half_life_s or settings.restart_s
         tally: Any = _TIMED[settings.way](setup.shape, span_s or 0.0)
         if span_s is None:
-            self.dwell = Dwell(setup, self.local.sweep_s if self.local else None)
+            sweep_s = self.local.sweep_s if self.local else setup.sweep_s
+            if self.serving.readings:  # means that are served cannot be left to grow so stale
+                sweep_s *= settings.memory_stretch
+            self.dwell = Dwell(setup, sweep_s)
             # The tally shares the array that the estimator keeps up to date.
             tally.span = (
                 self.dwell.half_life_s if settings.way == "discount" else self.dwell.memory_s

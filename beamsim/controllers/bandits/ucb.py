@@ -43,11 +43,14 @@ class DiscountedUcbSettings(SlidingWindowUcbSettings):
     """UCB with discounted counts.
 
     index = mean + 2 · scale_db · sqrt(xi · ln t / n), where every beam's sum and count halve each
-    `half_life_s`. Garivier and Moulines (2011), arXiv:0805.3415.
+    `half_life_s`. Garivier and Moulines (2011), arXiv:0805.3415. Its bonus is twice as wide as that
+    of `sw-ucb`, and takes four times the readings to shrink. So where it serves by readings, its
+    default half-life is that of a sweep four times as long.
     """
 
     usual_forget: ClassVar[Forget] = "discount"
     width: ClassVar[float] = 2.0
+    memory_stretch: ClassVar[float] = 4.0
 
 
 class MonitoredUcbSettings(Ucb1Settings):
