@@ -14,6 +14,7 @@ from .api.run import score as score
 from .api.sweep import sweep as sweep
 from .api.sweep import tune as tune
 from .controllers.interface import Context as Context
+from .controllers.interface import Controller as Controller
 from .controllers.interface import Report as Report
 from .controllers.interface import Setup as Setup
 from .errors import BeamsimWarning as BeamsimWarning
@@ -36,5 +37,6 @@ from .results.paired import compare as compare
 from .results.reader import load as load
 from .scenario.loading import load_scenario as load_scenario
 from .scenario.settings import Scenario as Scenario
+from .streams import Streams as Streams
 from .study.environment import BeamEnv as BeamEnv
 from .study.environment import BeamVectorEnv as BeamVectorEnv

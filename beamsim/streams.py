@@ -47,6 +47,7 @@ class Streams:
         users: How many in each episode, or None for one stream an episode.
 
     Example:
+        >>> from beamsim import Streams
         >>> every = Streams(1, "fading", episodes=4, users=2).normal(3)
         >>> every.shape
         (4, 2, 3)

@@ -6,6 +6,7 @@ import re
 import textwrap
 import types
 import typing
+from functools import cached_property
 from pathlib import Path
 
 import beamsim
@@ -60,7 +61,8 @@ API_GROUPS = {  # besides the plots, and any name that is not listed
     "Studies": "sweep tune Study theory",
     "Reading results": "load compare report",
     "Traces": "import_trace export",
-    "Your own controller": "check Setup Context Report BeamEnv BeamVectorEnv",
+    "Your own controller": "check Controller Setup Context Report BeamLayout Streams",
+    "Gymnasium": "BeamEnv BeamVectorEnv",
     "Errors": "InputError ControllerError WorkerError BeamsimWarning",
 }
 TAGS = ("kind", "name")
@@ -180,8 +182,9 @@ def members(public):
     """A table of the documented methods and properties that beamsim gives a class."""
     rows = []
     for name, member in inspect.getmembers_static(public):
-        is_property = isinstance(member, property)
-        function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+        is_property = isinstance(member, property | cached_property)
+        wrapped = (getattr(member, kind, None) for kind in ("fget", "func", "__func__"))
+        function = next(filter(None, wrapped), member)
         is_ours = str(getattr(function, "__module__", "")).startswith("beamsim.")
         if not name.startswith("_") and is_ours and inspect.isroutine(function) and member.__doc__:
             form = name if is_property else call_form(name, getattr(public, name))

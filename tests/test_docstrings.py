@@ -41,6 +41,8 @@ def described_arguments(docstring):
 def has_own_arguments(name):
     """An error takes only a message, and the reference of keys describes those of a Scenario."""
     public = getattr(beamsim, name)
+    if public is beamsim.Controller:  # a protocol, which is never made
+        return False
     return not (inspect.isclass(public) and issubclass(public, Exception | beamsim.Scenario))
 
 

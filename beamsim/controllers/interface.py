@@ -49,8 +49,7 @@ class Setup:
         exact_readings: Whether readings have neither error nor fading, so need no averaging.
 
     Example:
-        >>> from beamsim import BeamLayout, Setup
-        >>> from beamsim.streams import Streams
+        >>> from beamsim import BeamLayout, Setup, Streams
         >>> setup = Setup(
         ...     episodes=2, users=3, layout=BeamLayout.from_shape(8, 4), budget=4, period_s=0.02,
         ...     delay_s=0.005, rounds=500, scale_db=10, has_position=False,
@@ -202,7 +201,26 @@ class Report:
 
 
 class Controller(Protocol):
-    """A beam policy for a batch of links. Episodes must not learn from each other."""
+    """A beam policy for a batch of links. Episodes must not learn from each other.
+
+    Your class need not inherit from this one. Its `__init__` must name its first parameter `setup`,
+    which receives a `Setup`; any other parameters are keys that a scenario may set. It needs all
+    four methods below. With the class attribute `uses_wide_beams = True`, it is also shown the wide
+    beams, which it may probe but not serve.
+
+    Example:
+        >>> import beamsim, numpy as np
+        >>> class Still:
+        ...     def __init__(self, setup, beam=0):
+        ...         self.beams = np.full(setup.shape[:2], beam)
+        ...     def probe(self, context, budget): return self.beams[..., None]
+        ...     def observe(self, report): pass
+        ...     def serve(self, context): return self.beams
+        ...     def reset(self, mask): pass
+        >>> (record,) = beamsim.score({"episodes": 2, "duration_s": 0.1}, controllers=[Still])
+        >>> record["switches_per_s"]
+        0.0
+    """
 
     def probe(self, context: Context, budget: int) -> Ints:
         """Up to `budget` distinct beams, `[episode, user, budget]`; −1 leaves a probe unspent."""
@@ -217,7 +235,7 @@ class Controller(Protocol):
         ...
 
     def reset(self, mask: Bools) -> None:
-        """New users have taken the links in `mask`: forget the links, and keep the site."""
+        """New users have the links in `mask[episode, user]`: forget those, and keep the site."""
         ...
 
 
