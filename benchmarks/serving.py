@@ -39,7 +39,7 @@ def log_losses(seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-seed", type=int, default=4000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     parser.add_argument("--scenarios", type=int, default=40)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.scenarios)

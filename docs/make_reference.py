@@ -49,7 +49,7 @@ beam's level, but never gives it one. The dB in these defaults are ten times sma
 
 By default each link finds its own `smooth_s`, from 0.04 s at first. While a beam's successive
 readings fall on one side of its average, the average lags, and the time is shortened. While they
-alternate, it is lengthened. It stays between 3 ms and 0.5 s, or ten reports if that is longer.
+alternate, it is lengthened, unless they are over 0.35 s apart. It stays between 3 ms and 0.5 s.
 
 With `serve = "probed"` the probe carries the data. The searches then rank their readings only to
 steer their probes, by fixed defaults of their own, and the other controllers ignore these keys."""

@@ -74,7 +74,7 @@ class Readings:
     def observe(self, report: Report, served: Ints) -> None:
         """Take in a report on links that serve these beams, `[episode, user]`."""
         if self.adaptive:
-            self.adaptive.observe(report, self.level_db, served)
+            self.adaptive.observe(report, self.level_db, self.heard_s, served)
         _record(
             (self.level_db, self.score_db, self.heard_s, self._moved_s),
             served,

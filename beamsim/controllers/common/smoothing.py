@@ -9,8 +9,9 @@ from beamsim.controllers.interface import Report, Setup
 
 FIRST_S = 0.04
 SHORTEST_S = 0.003
-LONGEST_S = 0.5  # or ten reports, where those are slower
+LONGEST_S = 0.5
 STEP = 0.125  # the most that one reading changes the logarithm of the time
+DRIFT_S = 0.5  # readings a time t apart are presumed to add (t / DRIFT_S)² to the correlation
 WITHIN_SCALES = 2.0  # of the served beam. Weaker beams cross nulls, and so change faster.
 LEAST_SQUARE_SCALES = 0.001  # added to each squared error, so that tiny ones count for little
 
@@ -20,26 +21,25 @@ class AdaptiveSmoothing:
 
     An error is a reading less the beam's smoothed level. While the level lags behind a drift,
     successive errors share their sign, and the time is shortened. While it chases noise they
-    alternate, and the time is lengthened.
+    alternate, and the time is lengthened. A user who crosses a beam between two of its readings
+    also makes errors alternate, so readings that are far apart lean towards a shorter time.
     """
 
     def __init__(self, setup: Setup) -> None:
         self.scale_db = float(setup.scale_db)
-        self.longest_s = max(LONGEST_S, 10 * setup.report_s)
         self.smooth_s = np.full(setup.shape[:2], FIRST_S)
         self._error_db = np.full(setup.shape, np.nan)  # each beam's latest
 
-    def observe(self, report: Report, level_db: Floats, served: Ints) -> None:
-        """Compare a report with `level_db[episode, user, beam]`, which has yet to take it in."""
+    def observe(self, report: Report, level_db: Floats, heard_s: Floats, served: Ints) -> None:
+        """Compare a report with each beam's level and time of hearing, before they take it in."""
         _adapt(
-            self.smooth_s,
-            self._error_db,
-            level_db,
+            (self.smooth_s, self._error_db, level_db, heard_s),
             served,
-            (report.beams, report.level_db),
+            report.beams,
+            report.level_db,
             report.weaker,
+            report.measured_at_s,
             self.scale_db,
-            self.longest_s,
         )
 
     def reset(self, mask: Bools) -> None:
@@ -50,16 +50,15 @@ class AdaptiveSmoothing:
 
 @kernel
 def _adapt(
-    smooth_s: Floats,
-    error_db: Floats,
-    level_db: Floats,
+    state: tuple[Floats, Floats, Floats, Floats],
     served: Ints,
-    entries: tuple[Ints, Floats],
+    beams: Ints,
+    reading_db: Floats,
     weaker: Bools | None,
+    time_s: float,
     scale_db: float,
-    longest_s: float,
 ) -> None:
-    beams, reading_db = entries
+    smooth_s, error_db, level_db, heard_s = state
     for episode, user in np.ndindex(served.shape):
         least_db = level_db[episode, user, served[episode, user]] - WITHIN_SCALES * scale_db
         products = 0.0
@@ -73,11 +72,14 @@ def _adapt(
             now_db = reading_db[episode, user, entry] - level_db[place]
             error_db[place] = now_db
             if level_db[place] >= least_db and not np.isnan(before_db):
-                products += before_db * now_db
-                squares += (before_db**2 + now_db**2) / 2 + LEAST_SQUARE_SCALES * scale_db**2
+                square = (before_db**2 + now_db**2) / 2
+                presumed = ((time_s - heard_s[place]) / DRIFT_S) ** 2
+                presumed = min(presumed, 0.5)  # which just cancels the −0.5 of pure noise
+                products += before_db * now_db + presumed * square
+                squares += square + LEAST_SQUARE_SCALES * scale_db**2
                 count += 1
         if count:
             correlation = products / squares
             factor = math.exp(-STEP * correlation * math.sqrt(count))
             changed_s = float(smooth_s[episode, user]) * factor
-            smooth_s[episode, user] = min(max(changed_s, SHORTEST_S), longest_s)
+            smooth_s[episode, user] = min(max(changed_s, SHORTEST_S), LONGEST_S)
