@@ -31,7 +31,12 @@ class LinkState(IntEnum):
 
 
 class Entries(NamedTuple):
-    """The entries of one round's reports, each array `[episode, user, entry]`."""
+    """The entries of one round's reports, each array `[episode, user, entry]`.
+
+    The engine has two flags. A measurement is `unheard` if a trace has no level for its beam. A
+    report's entry is `weaker` if its level is only an upper bound, as that of an unheard beam is,
+    and under NR also that of a beam which the report leaves out.
+    """
 
     beams: Ints  # −1 for none
     level_db: Floats  # NaN where the controller is told nothing
@@ -44,7 +49,7 @@ class Rounds:
 
     time_s: Floats  # [round]: when it began, from the run's first sample
     due_s: Floats  # [round]: when the report reaches the controller
-    sample: Ints  # [round]: the sample in which it was logged, among those accounted for
+    sample: Ints  # [round]: the sample in which it was logged, among those taken
     beam: Ints  # [round, episode, user, entry]
     level_db: Floats
     outcome: Ints
@@ -52,7 +57,23 @@ class Rounds:
 
 @dataclass(frozen=True)
 class CellActivity:
-    """A cell's decisions and costs, sample by sample. The link stage and the scorer read it."""
+    """A cell's decisions and costs, sample by sample. The link stage and the scorer read it.
+
+    The keys of `counts`, each summed over the cell's links unless it is the cell's own:
+
+    - `rounds`: the cell's rounds of probes;
+    - `decisions`, `delay_ns`: its decisions that took effect, and their total time since the probe;
+    - `probes`, `unheard_probes`: the probes sent, and those reported as a bound or not at all;
+    - `switches`: the changes of served beam;
+    - `symbols_probe`, `symbols_report`, `symbols_switch`: air time, in OFDM symbols.
+
+    The NR procedure adds:
+
+    - `symbols_ssb`, `symbols_access`: the air time of the sweep and of random access;
+    - `ssb_reports`, `ssb_measured`: the reports on bursts, and the SSBs measured for them;
+    - `accesses`, `access_ns`: the initial accesses begun, and the time spent in them;
+    - `failures`, `link_failures`, `recovery_ns`: beam and link failures, and the time down after.
+    """
 
     served: Ints  # [episode, user, time]; −1 on a vacant link
     state: Ints | None  # [episode, user, time]: each `LinkState`, or None if all are connected

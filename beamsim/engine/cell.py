@@ -1,4 +1,4 @@
-"""One controller's base station under simple probing, and the account of what it did."""
+"""One controller's base station under simple probing, and the record of what it did."""
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _HEARD = int(Outcome.HEARD)
 class Cell:
     """Plays a batch of episodes, Block by Block. One SimPy event acts on all of its links."""
 
-    loop: ControlLoop  # made anew for each pass
+    control_loop: ControlLoop  # made anew for each pass
 
     def __init__(self, plan: Plan, episodes: range, first: Block) -> None:
         self.plan = plan
@@ -34,13 +34,13 @@ class Cell:
 
     def play(self, block: Block) -> CellActivity:
         """Run through the whole of the next Block."""
-        self.enter(block)
+        self.start_block(block)
         self.clock.run()
-        return self.account(0, len(block.time_s))
+        return self.take_activity(0, len(block.time_s))
 
-    def enter(self, block: Block) -> None:
+    def start_block(self, block: Block) -> None:
         """Make the next Block the present one. A new pass starts with fresh links."""
-        self.clock.enter(block)
+        self.clock.start_block(block)
         if block.pass_id == self._pass_id:
             return
         self.clock.restart()
@@ -50,10 +50,10 @@ class Cell:
         self._last_served[:] = -1
         self._start_pass()
 
-    def account(self, start: int, stop: int) -> CellActivity:
-        """What happened in some samples of the Block, which must follow those last accounted."""
+    def take_activity(self, start: int, stop: int) -> CellActivity:
+        """What happened in some samples of the Block, which must follow those last taken."""
         edges_ns = self.clock.edges_ns[start : stop + 1]
-        served = self.loop.serving.take(edges_ns[:-1])
+        served = self.control_loop.serving.take(edges_ns[:-1])
         state = self._link_states(edges_ns)
         if state is not None:
             served[state == LinkState.VACANT] = -1
@@ -62,7 +62,7 @@ class Cell:
         probed = rounds["probes"]
         probes, reports, unheard = _count_probes(probed.outcome, probed.sample, stop - start)
         switches = _count_switches(served, self._last_served)
-        decisions, delay_ns = self.loop.take_decisions(edges_ns)
+        decisions, delay_ns = self.control_loop.take_decisions(edges_ns)
         each_episode = np.ones((len(served), 1), dtype=np.int64)
         probing = self.plan.probing
         counts = {
@@ -87,21 +87,21 @@ class Cell:
 
     def _start_pass(self) -> None:
         """Take the controller's first guess, and start the processes."""
-        self.loop = ControlLoop(self.plan.probing, self.clock, self.guard, self.positioning)
+        self.control_loop = ControlLoop(self.plan.probing, self.clock, self.guard, self.positioning)
         self.clock.every(self._round_period_s, Phase.PROBE, self._probe)
 
     def _probe(self) -> None:
         """One round: every link's probes, measured at once."""
         now_ns = self.clock.now_ns
-        due_ns = now_ns + self.loop.report_delay_ns
+        due_ns = now_ns + self.control_loop.report_delay_ns
         context = self.positioning.context()
         beams = self.guard.probe(context)
-        level_db, weaker = self.measurement.read(beams, Signal.PROBE, now_ns)
-        self.logs["probes"].add(now_ns, now_ns, due_ns, Entries(beams, level_db, weaker))
-        self.loop.serve_probed(beams)
-        reported = beams.copy() if weaker is None else np.where(np.isnan(level_db), -1, beams)
-        report = Report(context, context.time_s, reported, level_db, weaker)
-        self.loop.send_report(report, now_ns, due_ns)
+        level_db, unheard = self.measurement.read(beams, Signal.PROBE, now_ns)
+        self.logs["probes"].add(now_ns, now_ns, due_ns, Entries(beams, level_db, unheard))
+        self.control_loop.serve_probed(beams)
+        reported = beams.copy() if unheard is None else np.where(np.isnan(level_db), -1, beams)
+        report = Report(context, context.time_s, reported, level_db, weaker=unheard)
+        self.control_loop.send_report(report, now_ns, due_ns)
 
     def _link_states(self, edges_ns: Ints) -> Ints | None:
         """Each `LinkState`, `[episode, user, time]`, or None if links are always connected."""
@@ -138,11 +138,11 @@ def _count_probes(outcome: Ints, round_sample: Ints, samples: int) -> tuple[Ints
         for episode in range(episodes):
             for user in range(users):
                 sent = 0
-                missed = 0
+                link_unheard = 0
                 for entry in range(entries):
                     sent += outcome[number, episode, user, entry] != _UNSPENT
-                    missed += outcome[number, episode, user, entry] > _HEARD
+                    link_unheard += outcome[number, episode, user, entry] > _HEARD
                 probes[episode, sample] += sent
                 reports[episode, sample] += sent > 0
-                unheard[episode, sample] += missed
+                unheard[episode, sample] += link_unheard
     return probes, reports, unheard

@@ -57,10 +57,10 @@ class Clock:
 
     def __init__(self, first: Block) -> None:
         self._origin_s = float(first.time_s[0])
-        self.enter(first)
+        self.start_block(first)
         self.restart()
 
-    def enter(self, block: Block) -> None:
+    def start_block(self, block: Block) -> None:
         """Make `block` the present Block."""
         self.block = block
         edges_s = np.append(block.time_s, block.end_s) - self._origin_s

@@ -24,7 +24,7 @@ class Signal(IntEnum):
     instant have independent errors. Changing a value changes every seeded result.
     """
 
-    PROBE = 0
+    PROBE = 0  # a beam that the controller asked for; under NR, the CSI-RS
     SSB = 1
     DATA = 2
     PREAMBLE = 3

@@ -14,7 +14,7 @@ from beamsim.figures.style import axes, plain_log_ticks, wrapped
 from beamsim.figures.table import key_title
 from beamsim.files.paths import StrPath
 from beamsim.results.metrics.registry import METRICS
-from beamsim.results.paired import read_by_unit
+from beamsim.results.paired import read_by_replicate
 from beamsim.results.study_file import as_text
 from beamsim.results.view import At, view
 from beamsim.settings import choose
@@ -114,13 +114,13 @@ def plot_episodes(
     shown = view(result)
     ax = axes(ax)
     records = with_metric(shown.select(shown.point(at)), metric)
-    by_unit, _ = read_by_unit(shown, METRICS[metric])
-    values = by_unit[shown.index(at)][::-1]
-    unit = "Pass, of those reported" if records[0]["ci_over"] == "passes" else "Episode"
+    by_replicate, _ = read_by_replicate(shown, METRICS[metric])
+    values = by_replicate[shown.index(at)][::-1]
+    across = "Pass, of those reported" if records[0]["ci_over"] == "passes" else "Episode"
     columns = list(range(values.shape[1]))
     every = values[~np.isnan(values)].tolist()
     return _paint(
-        ax, values, metric, every, HeatAxis(unit, columns), HeatAxis("", shown.labels[::-1])
+        ax, values, metric, every, HeatAxis(across, columns), HeatAxis("", shown.labels[::-1])
     )
 
 

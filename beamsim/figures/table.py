@@ -177,8 +177,8 @@ def notes(records: list[Record]) -> list[str]:
 
 def _notes(records: list[Record]) -> list[str]:
     delays = " or ".join(f"{ms:g}" for ms in sorted({round(r["delay_ms"], 2) for r in records}))
-    units = dict.fromkeys(record["ci_over"] for record in records)
-    intervals = " At other points: ".join(_INTERVALS[unit] for unit in units)
+    kinds = dict.fromkeys(record["ci_over"] for record in records)
+    intervals = " At other points: ".join(_INTERVALS[kind] for kind in kinds)
     lines = [
         "Loss is against the best beam by mean SNR, and means are taken in dB.",
         f"{intervals} Decisions take effect {delays} ms after the probe.",

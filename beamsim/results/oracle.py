@@ -38,7 +38,7 @@ class Oracle:
     def __init__(self, info: SourceInfo, episodes: int) -> None:
         self.total_db = np.zeros((episodes, info.users, int(info.layout.servable.sum())))
 
-    def see(self, block: Block) -> BestBeams:
+    def best_beams(self, block: Block) -> BestBeams:
         """The next Block's best beams."""
         beam, mean_db, snr_db, held_total_db = _find_best(
             np.ascontiguousarray(block.mean_snr_db),

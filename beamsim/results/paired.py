@@ -47,11 +47,11 @@ def compare(
         >>> pair["first"], pair["second"], pair["difference"]
         ('fixed,beam=1', 'fixed,beam=0', 2.0)
     """
-    means, sizes = read_by_unit(result, metric_named(metric))
+    means, sizes = read_by_replicate(result, metric_named(metric))
     with open_result(result) as file:
         labels = controller_labels(file)
     pairs = _pairs(labels, against or stored(result, "against", ""))
-    shape = (-1, len(labels), means.shape[-1])  # [point, controller, unit]
+    shape = (-1, len(labels), means.shape[-1])  # [point, controller, replicate]
     totals = (np.nan_to_num(means) * sizes).reshape(shape)
     sizes = sizes.reshape(shape)
     rows = []
@@ -65,9 +65,9 @@ def compare(
     return rows
 
 
-def read_by_unit(result: StrPath, metric: Metric) -> tuple[Floats, Floats]:
-    """A stored metric's values and their weights, each `[swept keys..., controller, unit]`."""
-    if not metric.has_units:
+def read_by_replicate(result: StrPath, metric: Metric) -> tuple[Floats, Floats]:
+    """A stored metric's values and weights, each `[swept keys..., controller, replicate]`."""
+    if not metric.has_replicates:
         raise InputError(
             f"{metric.name} is taken over all episodes together, so it has no value in each one "
             "to compare or draw; choose a mean"

@@ -5,6 +5,8 @@ be the beam that it serves, and then the other servable beams of its latest roun
 order in which it named them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
@@ -12,6 +14,22 @@ from beamsim.engine.activity import CellActivity
 from beamsim.engine.plan import Plan
 from beamsim.results.oracle import BestBeams
 from beamsim.source import Block
+
+
+class _NamedBeams(NamedTuple):
+    """The beams that a controller named in some samples."""
+
+    served: Ints  # [episode, user, time]
+    probed: Ints  # [round, episode, user, entry]
+    round_sample: Ints  # [round]
+
+
+class _TrueLevels(NamedTuple):
+    """The mean SNRs in the same samples."""
+
+    mean_db: Floats  # [episode, user, time, beam]
+    best_db: Floats  # [episode, user, time]
+    servable: int  # how many beams, from the first, can be served
 
 
 class Predictions:
@@ -25,16 +43,9 @@ class Predictions:
     def hits(self, block: Block, best: BestBeams, activity: CellActivity) -> Bools:
         """In which of the next samples, `[episode, user, time]`, a prediction was the best beam."""
         probes = activity.rounds["probes"]
-        return _hits(
-            served=activity.served,
-            probed=probes.beam,
-            round_sample=probes.sample,
-            latest=self.latest,
-            mean_db=block.mean_snr_db,
-            best_db=best.mean_db,
-            top_k=self.top_k,
-            servable=self.servable,
-        )
+        named = _NamedBeams(activity.served, probes.beam, probes.sample)
+        levels = _TrueLevels(block.mean_snr_db, best.mean_db, self.servable)
+        return _hits(named, levels, self.latest, self.top_k)
 
 
 def probe_counts(best: BestBeams, activity: CellActivity) -> dict[str, Ints]:
@@ -45,16 +56,10 @@ def probe_counts(best: BestBeams, activity: CellActivity) -> dict[str, Ints]:
 
 
 @kernel
-def _hits(
-    served: Ints,
-    probed: Ints,  # [round, episode, user, entry]
-    round_sample: Ints,
-    latest: Ints,
-    mean_db: Floats,
-    best_db: Floats,
-    top_k: int,
-    servable: int,
-) -> Bools:
+def _hits(named: _NamedBeams, levels: _TrueLevels, latest: Ints, top_k: int) -> Bools:
+    """See `Predictions.hits`. It updates `latest`."""
+    served, probed, round_sample = named
+    mean_db, best_db, servable = levels
     hits = np.zeros(served.shape, np.bool_)
     entries = latest.shape[2]
     for episode, user in np.ndindex(served.shape[:2]):

@@ -19,7 +19,7 @@ def summarise(totals: Totals, plan: Plan) -> Record:
     record: Record = {"controller": plan.label}
     for metric in metrics_of(plan):
         record[metric.name] = metric.value(run)
-        if metric.has_units:
+        if metric.has_replicates:
             record[f"{metric.name}_ci"] = _interval(metric, run)
     if isinstance(plan, NrPlan):
         record["vacant_episodes"] = int((totals.sums["samples"].sum(axis=1) == 0).sum())
@@ -30,7 +30,7 @@ def summarise(totals: Totals, plan: Plan) -> Record:
         "unheard_probes": int(totals.sums["unheard_probes"].sum()),
         "unheard_samples": int(totals.sums["unheard"].sum()),
         "delay_ms": round(_mean_delay_s(totals, plan) * 1e3, 4),
-        "ci_over": totals.unit if record["loss_db_ci"] else None,
+        "ci_over": totals.replicates if record["loss_db_ci"] else None,
         "foreknowledge": plan.controller.foreknowledge(),
     }
 

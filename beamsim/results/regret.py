@@ -29,7 +29,7 @@ class Regrets:
         """Both regrets after each of the next samples, `[episode, user, time]`, by name."""
         regrets = _accumulate(
             served.loss_db,
-            served.mean_db,
+            served.mean_snr_db,
             best.held_total_db,
             self._lost_db,
             self._got_db,

@@ -13,7 +13,7 @@ class ServedBeams(NamedTuple):
     """`[episode, user, time]`. Levels are NaN on a vacant link."""
 
     snr_db: Floats  # with fading; `Block.unheard_db` for a beam that a trace did not hear
-    mean_db: Floats  # with fading averaged out; likewise
+    mean_snr_db: Floats  # with fading averaged out; likewise
     loss_db: Floats  # the best beam's mean less this one's
     heard: Bools
     stronger_beams: Ints  # the servable beams with a higher mean
@@ -22,10 +22,10 @@ class ServedBeams(NamedTuple):
 def served_beams(block: Block, best: BestBeams, served: Ints, servable: int) -> ServedBeams:
     """How good the beams `served[episode, user, time]` were, among the first `servable`."""
     unheard_db = block.unheard_db or 0.0
-    snr_db, mean_db, loss_db, heard, stronger_beams = _look_up(
+    snr_db, mean_snr_db, loss_db, heard, stronger_beams = _look_up(
         served, block.snr_db, block.mean_snr_db, unheard_db, best.mean_db, servable
     )
-    return ServedBeams(snr_db, mean_db, loss_db, heard, stronger_beams)
+    return ServedBeams(snr_db, mean_snr_db, loss_db, heard, stronger_beams)
 
 
 @kernel
@@ -38,7 +38,7 @@ def _look_up(
     servable: int,
 ) -> tuple[Floats, Floats, Floats, Bools, Ints]:
     snr_db = np.empty(served.shape)
-    mean_db = np.empty(served.shape)
+    mean_snr_db = np.empty(served.shape)
     loss_db = np.empty(served.shape)
     heard = np.zeros(served.shape, np.bool_)
     stronger_beams = np.zeros(served.shape, np.int16)
@@ -47,17 +47,17 @@ def _look_up(
             at = (episode, user, time)
             beam = served[at]
             if beam < 0:
-                snr_db[at] = mean_db[at] = loss_db[at] = np.nan
+                snr_db[at] = mean_snr_db[at] = loss_db[at] = np.nan
                 continue
             snr = all_snr_db[episode, user, time, beam]
             mean = all_mean_db[episode, user, time, beam]
             heard[at] = not np.isnan(mean)
             snr_db[at] = unheard_db if np.isnan(snr) else snr
-            mean_db[at] = unheard_db if np.isnan(mean) else mean
-            loss_db[at] = max(best_db[at] - mean_db[at], 0.0)
+            mean_snr_db[at] = unheard_db if np.isnan(mean) else mean
+            loss_db[at] = max(best_db[at] - mean_snr_db[at], 0.0)
             if loss_db[at]:
                 stronger = np.int32(0)  # a narrow count lets the loop vectorise widely
                 for other in range(servable):
                     stronger = np.int32(stronger + (all_mean_db[episode, user, time, other] > mean))
                 stronger_beams[at] = stronger
-    return snr_db, mean_db, loss_db, heard, stronger_beams
+    return snr_db, mean_snr_db, loss_db, heard, stronger_beams

@@ -1,4 +1,4 @@
-"""Means and intervals over independent units: episodes, or the passes of a trace."""
+"""Means and intervals over replicates: independent episodes, or the passes of a trace."""
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -6,11 +6,11 @@ from scipy.special import stdtr, stdtrit
 from beamsim.arrays import Floats
 
 Interval = tuple[float, float]
-Ratio = tuple[Floats, Floats]  # each independent unit's total, and its size
+Ratio = tuple[Floats, Floats]  # each replicate's total, and its size
 
 
 def _influence(totals: Floats, sizes: Floats) -> Floats:
-    """How far each unit moves Σ totals / Σ sizes (Cochran, Sampling Techniques, 6.3)."""
+    """How far each replicate moves Σ totals / Σ sizes (Cochran, Sampling Techniques, 6.3)."""
     return (totals - sizes * totals.sum() / sizes.sum()) / sizes.sum()
 
 
@@ -23,20 +23,20 @@ def _error(influence: Floats) -> float:
 
 
 def standard_error(totals: Floats, sizes: Floats) -> float:
-    """The standard error of Σ totals / Σ sizes, from two or more independent units.
+    """The standard error of Σ totals / Σ sizes, from two or more replicates.
 
-    With equal sizes it is the usual standard error of the units' means.
+    With equal sizes it is the usual standard error of the replicates' means.
     """
     return _error(_influence(totals, sizes))
 
 
-def _around(mean: float, error: float, units: int, confidence: float = 0.95) -> Interval:
-    half = float(stdtrit(units - 1, (1 + confidence) / 2)) * error
+def _around(mean: float, error: float, replicates: int, confidence: float = 0.95) -> Interval:
+    half = float(stdtrit(replicates - 1, (1 + confidence) / 2)) * error
     return mean - half, mean + half
 
 
 def interval(totals: Floats, sizes: Floats, confidence: float = 0.95) -> Interval | None:
-    """Student's interval for Σ totals / Σ sizes, or None with fewer than two units."""
+    """Student's interval for Σ totals / Σ sizes, or None with fewer than two replicates."""
     totals = totals[sizes > 0]
     sizes = sizes[sizes > 0]
     if len(sizes) < 2:
@@ -55,20 +55,20 @@ def half_widths(curves: Floats) -> Floats:
 def paired(first: Ratio, second: Ratio) -> tuple[float, Interval | None, float | None]:
     """The first mean less the second, its 95% interval and its p-value, by Student's paired test.
 
-    Both come from the same units. With fewer than two there is no interval and no p-value.
+    Both come from the same replicates. With fewer than two there is no interval and no p-value.
     """
     first_totals, first_sizes = first
     second_totals, second_sizes = second
     used = (first_sizes > 0) | (second_sizes > 0)
-    units = int(used.sum())
+    replicates = int(used.sum())
     first_mean, first_influence = _mean_and_influence(first_totals[used], first_sizes[used])
     second_mean, second_influence = _mean_and_influence(second_totals[used], second_sizes[used])
     difference = first_mean - second_mean
-    if units < 2:
+    if replicates < 2:
         return difference, None, None
     error = _error(first_influence - second_influence)
-    p = 2 * stdtr(units - 1, -abs(difference) / error) if error else difference == 0
-    return difference, _around(difference, error, units), float(p)
+    p = 2 * stdtr(replicates - 1, -abs(difference) / error) if error else difference == 0
+    return difference, _around(difference, error, replicates), float(p)
 
 
 def holm(p_values: Floats) -> Floats:

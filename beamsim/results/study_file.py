@@ -15,7 +15,7 @@ from beamsim.results.log import stamp
 from beamsim.results.metrics.base import RunSums
 from beamsim.results.regret import CHECKPOINTS
 from beamsim.results.statistics import half_widths
-from beamsim.results.summary import by_unit
+from beamsim.results.summary import by_replicate
 from beamsim.results.totals import Totals
 
 SHARES = np.linspace(0, 1, 201)
@@ -51,17 +51,17 @@ class StudyFile:
         add_axis(curves, "share", SHARES)
         self.curves: dict[str, h5py.Dataset] = {}
         self.metrics: dict[str, dict[tuple[int, ...], Floats]] = {}
-        self.units: set[str] = set()
+        self.replicate_kinds: set[str] = set()
 
     def add(self, places: list[tuple[int, int]], totals: Totals, plan: Plan) -> None:
         """Enter one result at each (point, controller) that it stands for."""
-        self.units.add(totals.unit)
+        self.replicate_kinds.add(totals.replicates)
         curves = {"checkpoint_s": totals.checkpoint_s}
         for name, curve in totals.curves.items():
             curves |= {name: curve.mean(axis=0), f"{name}_ci": half_widths(curve)}
         if totals.has_users:
             curves["snr_quantile_db"] = totals.snr.quantiles_db(SHARES)
-        metrics = by_unit(RunSums(totals, plan))
+        metrics = by_replicate(RunSums(totals, plan))
         for point, controller in places:
             where = np.unravel_index(point * self.shape[-1] + controller, self.shape)
             index = tuple(map(int, where))
@@ -97,12 +97,12 @@ class StudyFile:
                     copy.attach_scale(group[original[0].name[1:]])
 
     def finish(self, **values: Any) -> None:
-        """Write the metrics by unit and these JSON attributes, and mark the file as whole."""
-        axis = "pass" if self.units == {"passes"} else "episode"
-        units = max(map(len, self.metrics["samples"].values()))
-        add_axis(self.file, axis, np.arange(units))
+        """Write the metrics by replicate and these JSON attributes, and mark the file whole."""
+        axis = "pass" if self.replicate_kinds == {"passes"} else "episode"
+        replicates = max(map(len, self.metrics["samples"].values()))
+        add_axis(self.file, axis, np.arange(replicates))
         for name, rows in self.metrics.items():
-            array = np.full((*self.shape, units), np.nan)
+            array = np.full((*self.shape, replicates), np.nan)
             for index, row in rows.items():
                 array[index][: len(row)] = row
             label_axes(self.file.create_dataset(name, data=array), *self.axes, axis)

@@ -12,11 +12,11 @@ from beamsim.results.metrics.throughput import user_throughput_bps_hz
 from beamsim.results.totals import Histogram, Totals
 
 
-def by_unit(run: RunSums) -> dict[str, Floats]:
-    """By stored name: each metric in each independent unit, or NaN, and the units' sizes."""
-    stored = {"samples": run.by_unit["samples"]}
+def by_replicate(run: RunSums) -> dict[str, Floats]:
+    """By stored name: each metric in each episode or pass, or NaN, and the sizes of those."""
+    stored = {"samples": run.by_replicate["samples"]}
     for metric in metrics_of(run.plan):
-        if not metric.has_units:
+        if not metric.has_replicates:
             continue
         total, size = metric.ratio(run)
         unknown = np.full(len(size), np.nan)
@@ -27,7 +27,7 @@ def by_unit(run: RunSums) -> dict[str, Floats]:
 
 
 def write_summary(group: h5py.Group, plans: list[Plan], totals: list[Totals]) -> None:
-    """Each metric by independent unit, the regret curves, the SNR histogram and user throughput."""
+    """Each metric by episode or pass, the regret curves, the SNR histogram and user throughput."""
     runs = list(map(RunSums, totals, plans))
     _write_metrics(group, runs)
     _write_regrets(group, totals)
@@ -39,9 +39,9 @@ def write_summary(group: h5py.Group, plans: list[Plan], totals: list[Totals]) ->
 
 
 def _write_metrics(group: h5py.Group, runs: list[RunSums]) -> None:
-    by_controller = list(map(by_unit, runs))
+    by_controller = list(map(by_replicate, runs))
     unknown = np.full_like(by_controller[0]["samples"], np.nan)
-    group.attrs["unit"] = runs[0].totals.unit
+    group.attrs["unit"] = runs[0].totals.replicates
     add_axis(group, "unit", np.arange(len(unknown)))
     for name in dict.fromkeys(name for stored in by_controller for name in stored):
         values = [stored.get(name, unknown) for stored in by_controller]

@@ -65,7 +65,7 @@ class Totals:
         )
 
     @property
-    def unit(self) -> Literal["episodes", "passes"]:
+    def replicates(self) -> Literal["episodes", "passes"]:
         """What the intervals run over. Passes serve only where there is one episode."""
         episodes, passes = self.sums["samples"].shape
         return "passes" if episodes == 1 and passes > 1 else "episodes"

@@ -69,7 +69,7 @@ class Job:
                 players = [Player(plan, episodes, block, self.evaluation) for plan in self.plans]
             chunk = LogChunk(episodes, start, block.time_s, block.pass_id, best)
             for player in players:
-                player.enter(block, best)
+                player.start_block(block, best)
                 scored = player.advance()
                 if sink and scored:
                     chunk.series.append(scored.series)

@@ -42,11 +42,11 @@ def with_best_beams(
     """Each Block with its best beams, which are found once for all the controllers."""
     oracle = Oracle(info, episodes)
     for block in blocks:
-        yield block, oracle.see(block)
+        yield block, oracle.best_beams(block)
 
 
 class Player:
-    """Plays a batch of episodes. For each Block, `enter` it and `advance` until not `paused`."""
+    """Plays a batch of episodes. Call `start_block`, then `advance` until not `paused`."""
 
     def __init__(self, plan: Plan, episodes: range, first: Block, evaluation: Evaluation) -> None:
         self.plan = plan
@@ -59,14 +59,14 @@ class Player:
         self.paused = False
         self.samples_left = plan.info.samples
 
-    def enter(self, block: Block, best: BestBeams) -> None:
+    def start_block(self, block: Block, best: BestBeams) -> None:
         """Make the next Block the present one."""
         if block.pass_id != self.block.pass_id:
             self.link = self.link_settings.build(self.plan, self.episodes)
         self.block = block
         self.best = best
         self.next_sample = 0  # the first of the Block that is not yet scored
-        self.cell.enter(block)
+        self.cell.start_block(block)
 
     def advance(self, pause: Callable[[], bool] | None = None) -> Scored | None:
         """Play to the end of the Block, or until `pause` holds after a report.
@@ -77,7 +77,7 @@ class Player:
         block = self.block
         best = self.best
         start = self.next_sample
-        stop = self.cell.loop.first_open_sample() if self.paused else len(block.time_s)
+        stop = self.cell.control_loop.first_open_sample() if self.paused else len(block.time_s)
         if stop <= start:
             return None
         if stop - start < len(block.time_s):
@@ -86,7 +86,7 @@ class Player:
         self.next_sample = stop
         self.samples_left -= stop - start
 
-        activity = self.cell.account(start, stop)
+        activity = self.cell.take_activity(start, stop)
         delivered = self.link.deliver(block, activity)
         series = self.scorer.score(block, best, activity, delivered)
         return Scored(series, activity.rounds)

@@ -68,7 +68,7 @@ class Stepper:
         self.blocks = with_best_beams(blocks, self.plan.info, len(episodes))
         block, best = next(self.blocks)
         self.player = Player(self.plan, episodes, block, Evaluation.of(scenario))
-        self.player.enter(block, best)
+        self.player.start_block(block, best)
         self.proxy: _Proxy = self.player.cell.guard.controller
         self.seen = self._observe()
 
@@ -83,8 +83,8 @@ class Stepper:
         proxy = self.proxy
         if serve is not None:
             proxy.beam = serve[:, None]
-            loop = player.cell.loop
-            loop.switch(proxy.beam, instant=loop.report_was_instant)
+            control_loop = player.cell.control_loop
+            control_loop.switch(proxy.beam, instant=control_loop.report_was_instant)
         proxy.probes = probes[:, None]
         proxy.has_report = False
         sums: dict[str, Floats] = {name: np.zeros(len(probes)) for name in ("loss_db", "snr_db")}
@@ -98,7 +98,7 @@ class Stepper:
             if player.paused or self.finished:
                 return sums
             block, best = next(self.blocks)
-            player.enter(block, best)
+            player.start_block(block, best)
 
     def _observe(self) -> dict[str, Any]:
         """What a controller would know now."""
@@ -110,7 +110,7 @@ class Stepper:
             "heard": heard.astype(np.int8),
             "level_db": np.where(heard, readings.level_db[:, 0], 0).astype(np.float32),
             "age_s": np.where(heard, context.time_s - readings.heard_s[:, 0], 0).astype(np.float32),
-            "served": cell.loop.serving.now[:, 0].astype(np.int64),
+            "served": cell.control_loop.serving.now[:, 0].astype(np.int64),
         }
         if context.position_m is not None and context.velocity_mps is not None:
             seen["position_m"] = context.position_m[:, 0].astype(np.float32)

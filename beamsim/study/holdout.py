@@ -93,7 +93,7 @@ def hold_out(scenario: Scenario, count: int | None) -> DataSplit:
     )
 
 
-def _tuning_count(asked: int | None, available: int, units: str) -> int:
+def _tuning_count(asked: int | None, available: int, noun: str) -> int:
     """How many of a recording's episodes or passes to tune on: by default, half."""
     if available < 2:
         raise InputError(
@@ -103,6 +103,6 @@ def _tuning_count(asked: int | None, available: int, units: str) -> int:
     count = asked or available // 2
     if count >= available:
         raise InputError(
-            f"the trace has {available} {units}, so tuning on {count} leaves none to report"
+            f"the trace has {available} {noun}, so tuning on {count} leaves none to report"
         )
     return count

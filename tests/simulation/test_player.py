@@ -29,7 +29,7 @@ def test_pausing_after_every_report_changes_no_metric(probing):
     player.cell.guard.observe = observe
     pauses = 0
     for block, best in itertools.chain([first], blocks):
-        player.enter(block, best)
+        player.start_block(block, best)
         player.advance(pause=lambda: bool(reports))
         while player.paused:
             pauses += 1

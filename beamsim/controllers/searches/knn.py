@@ -60,8 +60,8 @@ class Knn(ReadingServer):
 
     def probe(self, context: Context, budget: int) -> Ints:
         here_m = ground_position_m(context)
-        k, beams = (self.settings.k, self.setup.shape[2])
-        votes = vote(self.place_m, self.label, here_m, k, beams)
+        beams = self.setup.shape[2]
+        votes = vote(self.place_m, self.label, here_m, self.settings.k, beams)
         # Probes that the votes leave over go to the beams near the one in use.
         score = votes - (self.setup.layout.distance[self.served.beam] > 1.25) / 2
         if self.setup.data_feedback:  # which reads the beam in use for free

@@ -32,8 +32,14 @@ SEARCH_TRIES = 2
 FIRST_SEARCH_TRIES = 6  # for a link that had found nothing
 TIME_SLACK_S = 1e-6
 
-WEIGHT, VALUES = 3, 4  # an entry's columns are X, Y and VISIT, then its weight and its values
-INTERCEPT, SLOPE_X, SLOPE_Y, CENTROID_M = range(4)  # a plane, and the distance to its entries
+# An entry's columns are X, Y and VISIT, then its weight and its values.
+WEIGHT = 3
+VALUES = 4
+# A plane's columns:
+INTERCEPT = 0
+SLOPE_X = 1
+SLOPE_Y = 2
+CENTROID_M = 3  # the distance to its entries
 LINK_FIELDS = np.dtype(
     [
         ("entry_x", float),  # where the link last added an entry

@@ -124,7 +124,7 @@ class RandomAccess:
         beam = np.take_along_axis(narrow, strongest, axis=-1)[..., 0]
         connects = due & self.receiver.carries_control(beam)
         self.serving.set(self.clock.now_ns, np.where(connects, beam, self.serving.now))
-        self.links.enter(connects, LinkState.CONNECTED)
+        self.links.set_state(connects, LinkState.CONNECTED)
 
 
 def _narrow_beams_under(layout: BeamLayout) -> Ints:

@@ -38,7 +38,7 @@ class Arrivals:
     def vacate_at_start(self) -> None:
         """Leave as many links vacant as there are in the long run."""
         vacant = self._draws()[..., _STARTS_PRESENT] >= self.probing.presence
-        self.links.enter(vacant, LinkState.VACANT)
+        self.links.set_state(vacant, LinkState.VACANT)
 
     def next_frame(self) -> None:
         """Let some users leave, and others come."""
@@ -49,7 +49,7 @@ class Arrivals:
         draws = self._draws()
         leaving = links.present & (draws[..., _LEAVES] < FRAME_S / probing.session_s)
         if leaving.any():
-            links.enter(leaving, LinkState.VACANT)
+            links.set_state(leaving, LinkState.VACANT)
             links.failed_beam[leaving] = -1
             if self.access:
                 self.access.abandon(leaving)
@@ -57,7 +57,9 @@ class Arrivals:
         coming = ~links.present & (draws[..., _ARRIVES] < 1 / (1 + vacant_frames))
         if coming.any():
             self.guard.reset(coming, self.clock.now_ns / 1e9)
-            links.enter(coming, LinkState.ACCESS if probing.initial_access else LinkState.CONNECTED)
+            links.set_state(
+                coming, LinkState.ACCESS if probing.initial_access else LinkState.CONNECTED
+            )
 
     def _draws(self) -> Floats:
         return self.streams.uniform_at(np.array([self.clock.now_ns]), 3)[:, :, 0]

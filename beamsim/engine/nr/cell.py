@@ -44,12 +44,14 @@ class NrCell(Cell):
     def _start_pass(self) -> None:
         probing = self.plan.probing
         self.links = Links(self.clock, self.counters, self.guard.links)
-        self.loop = NrControlLoop(probing, self.clock, self.guard, self.positioning, self.links)
+        self.control_loop = NrControlLoop(
+            probing, self.clock, self.guard, self.positioning, self.links
+        )
         frame = Frame(probing, self.plan.load)
         reporter = Reporter(
             probing=probing,
             links=self.links,
-            serving=self.loop.serving,
+            serving=self.control_loop.serving,
             receiver=self.receiver,
             streams=self.streams.child("report loss"),
         )
@@ -63,14 +65,14 @@ class NrCell(Cell):
         if probing.session_s:
             self._start_arrivals(access)
         if probing.initial_access:
-            self.links.enter(self.links.present, LinkState.ACCESS)
+            self.links.set_state(self.links.present, LinkState.ACCESS)
 
     def _random_access(self) -> RandomAccess:
         return RandomAccess(
             plan=self.plan,
             clock=self.clock,
             links=self.links,
-            serving=self.loop.serving,
+            serving=self.control_loop.serving,
             receiver=self.receiver,
             counters=self.counters,
         )
@@ -78,7 +80,10 @@ class NrCell(Cell):
     def _start_csi_rounds(self, frame: Frame, reporter: Reporter) -> None:
         probing = self.plan.probing
         feedback = Feedback(
-            probing=probing, links=self.links, serving=self.loop.serving, receiver=self.receiver
+            probing=probing,
+            links=self.links,
+            serving=self.control_loop.serving,
+            receiver=self.receiver,
         )
         rounds = CsiRounds(
             probing=probing,
@@ -90,7 +95,7 @@ class NrCell(Cell):
             receiver=self.receiver,
             reporter=reporter,
             feedback=feedback if probing.has_feedback else None,
-            loop=self.loop,
+            control_loop=self.control_loop,
             logs=self.logs,
             streams=self.streams.child("rationing"),
         )
@@ -107,7 +112,7 @@ class NrCell(Cell):
             receiver=self.receiver,
             reporter=reporter,
             access=access,
-            loop=self.loop,
+            control_loop=self.control_loop,
             counters=self.counters,
             log=self.logs.get("sweeps"),
         )
@@ -118,7 +123,7 @@ class NrCell(Cell):
             plan=self.plan,
             clock=self.clock,
             links=self.links,
-            serving=self.loop.serving,
+            serving=self.control_loop.serving,
             receiver=self.receiver,
             access=access,
         )

@@ -36,12 +36,12 @@ class NrControlLoop(ControlLoop):
             report.level_db[stale] = np.nan
             if report.weaker is not None:
                 report.weaker[stale] = False
-        not_heard_from = links.connected & (links.informed_ns > now_ns)
+        not_heard_from = links.connected & (links.first_report_ns > now_ns)
         if not_heard_from.any():
-            links.informed_ns[not_heard_from & (report.beams >= 0).any(axis=-1)] = now_ns
+            links.first_report_ns[not_heard_from & (report.beams >= 0).any(axis=-1)] = now_ns
         super().decide(report, sent_ns, instant=instant)
 
     def apply(self, beams: Ints, ordered_ns: int, from_ns: int) -> None:
         """An order counts only if the controller had heard from the link since it connected."""
-        obeys = self.links.connected & (self.links.informed_ns <= ordered_ns)
+        obeys = self.links.connected & (self.links.first_report_ns <= ordered_ns)
         super().apply(np.where(obeys, beams, self.serving.now), ordered_ns, from_ns)

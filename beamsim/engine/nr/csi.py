@@ -34,7 +34,7 @@ class CsiRounds:
     receiver: Receiver
     reporter: Reporter
     feedback: Feedback | None
-    loop: ControlLoop
+    control_loop: ControlLoop
     logs: dict[str, ProbeLog]  # it writes "probes" and "feedback"
     streams: Streams  # order the users where `cell_beams` rations their probes
 
@@ -47,7 +47,7 @@ class CsiRounds:
             beams = np.full((*self.links.shape, self.guard.budget), -1)
         if self.probing.cell_beams:
             beams = self._rationed(beams, self.probing.cell_beams)
-        self.loop.serve_probed(beams)
+        self.control_loop.serve_probed(beams)
         self.clock.env.process(self._send(context, beams))
 
     def _rationed(self, beams: Ints, most: int) -> Ints:
@@ -77,23 +77,23 @@ class CsiRounds:
         clock = self.clock
         start_ns = clock.now_ns
         sent_ns, done_ns = self._schedule(beams)
-        due_ns = done_ns + self.loop.report_delay_ns
-        free = self.feedback.collect(start_ns) if self.feedback else None
+        due_ns = done_ns + self.control_loop.report_delay_ns
+        feedback = self.feedback.collect(start_ns) if self.feedback else None
         level_db, unheard = yield from self.receiver.measure_as_sent(beams, Signal.PROBE, sent_ns)
         if done_ns > start_ns:
             yield clock.at(done_ns, Phase.REPORT)
 
-        level_db, weaker, _ = self.reporter.form(level_db, unheard, Signal.PROBE, start_ns)
+        level_db, weaker, _ = self.reporter.build_report(level_db, unheard, Signal.PROBE, start_ns)
         self.logs["probes"].add(clock.now_ns, start_ns, due_ns, Entries(beams, level_db, weaker))
         reported = np.where(np.isnan(level_db), -1, beams)
-        if free:
-            free = without_repeats(free, reported)
-            self.logs["feedback"].add(clock.now_ns, start_ns, due_ns, free)
-            reported = np.concatenate([reported, free.beams], axis=-1)
-            level_db = np.concatenate([level_db, free.level_db], axis=-1)
-            weaker = np.concatenate([weaker, np.asarray(free.weaker)], axis=-1)
+        if feedback:
+            feedback = without_repeats(feedback, reported)
+            self.logs["feedback"].add(clock.now_ns, start_ns, due_ns, feedback)
+            reported = np.concatenate([reported, feedback.beams], axis=-1)
+            level_db = np.concatenate([level_db, feedback.level_db], axis=-1)
+            weaker = np.concatenate([weaker, np.asarray(feedback.weaker)], axis=-1)
         report = Report(context, context.time_s, reported, level_db, weaker.copy())
-        self.loop.send_report(report, start_ns, due_ns)
+        self.control_loop.send_report(report, start_ns, due_ns)
 
 
 def _place_in_cell(beams: Ints) -> Ints:

@@ -51,7 +51,7 @@ class FailureDetection:
         failed = self.instances >= probing.failure_count
         if failed.any():
             links.failed_beam[failed] = serving[failed]
-            links.enter(failed, LinkState.RECOVERY)
+            links.set_state(failed, LinkState.RECOVERY)
             expiry_ns = now_ns + to_ns(probing.link_failure_ms / 1e3)
             self.clock.call_at(expiry_ns, Phase.MONITOR, partial(self._t310_expires, now_ns))
 
@@ -59,7 +59,7 @@ class FailureDetection:
         lost = (self.links.state == LinkState.RECOVERY) & (self.links.since_ns == failed_ns)
         if lost.any():
             self.access.abandon(lost)
-            self.links.enter(lost, LinkState.LOST)
+            self.links.set_state(lost, LinkState.LOST)
 
 
 def _check_period_ms(plan: NrPlan) -> float:

@@ -34,7 +34,7 @@ class Feedback:
         """The entries for a round that starts now. Each failed beam is given only once."""
         links = self.links
         serving = self.serving.now
-        just_connected = links.informed_ns > now_ns
+        just_connected = links.first_report_ns > now_ns
         wanted = links.connected & (just_connected | self.probing.data_feedback)
         beams = np.full((*links.shape, FEEDBACK_ENTRIES), -1)
         beams[..., _SERVING] = np.where(wanted, serving, -1)

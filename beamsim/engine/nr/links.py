@@ -27,7 +27,8 @@ class Links:
         self.connected = np.ones(shape, dtype=bool)
         self.present = np.ones(shape, dtype=bool)  # has a user
         self.since_ns = np.full(shape, clock.now_ns)  # when it entered its state
-        self.informed_ns = self.since_ns.copy()  # when the controller first heard from it since
+        # When the controller first heard from it in that state:
+        self.first_report_ns = self.since_ns.copy()
         self.failed_beam = np.full(shape, -1)  # that the controller is yet to hear of
         self._counted_to_ns = self.since_ns.copy()
 
@@ -41,7 +42,7 @@ class Links:
         """The links that have a user, but no connection."""
         return self.present & ~self.connected
 
-    def enter(self, mask: Bools, state: LinkState) -> None:
+    def set_state(self, mask: Bools, state: LinkState) -> None:
         """Move some links to a state."""
         now_ns = self.clock.now_ns
         if (mask & self.down).any():
@@ -51,7 +52,7 @@ class Links:
         self.connected = self.state == LinkState.CONNECTED
         self.present = self.state != LinkState.VACANT
         self.since_ns[mask] = now_ns
-        self.informed_ns[mask] = _NOT_YET_NS
+        self.first_report_ns[mask] = _NOT_YET_NS
         if state in _COUNT_ON_ENTRY:
             self.counters.add(_COUNT_ON_ENTRY[state], now_ns, mask.sum(axis=1))
 

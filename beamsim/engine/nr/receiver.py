@@ -48,10 +48,10 @@ class Receiver:
             sample_end_ns = clock.edge_ns(clock.sample + 1)
             is_last = last_ns + SLACK_NS < sample_end_ns
             due = waiting if is_last else np.where(sent_ns + SLACK_NS < sample_end_ns, waiting, -1)
-            read_db, missed = self.measure_now(due, signal, start_ns)
+            read_db, unheard_now = self.measure_now(due, signal, start_ns)
             level_db = read_db if level_db is None else np.where(due >= 0, read_db, level_db)
-            if missed is not None:
-                unheard |= missed
+            if unheard_now is not None:
+                unheard |= unheard_now
             if is_last:
                 return level_db, unheard
             waiting = np.where(due >= 0, -1, waiting)

@@ -36,19 +36,22 @@ class Reporter:
     receiver: Receiver
     streams: Streams  # decide which reports are lost
 
-    def form(
+    def build_report(
         self, level_db: Floats, unheard: Bools, signal: Signal, sent_ns: int
     ) -> tuple[Floats, Bools, Ints]:
-        """The levels as reported, which of them are only bounds, and the entries named, best first.
+        """The levels as reported, which are only bounds (`weaker`), and the entries named.
 
-        A beam that is not named is weaker than the last one named or, if the report had room for
-        it, than the detection floor. Where the report does not arrive, every level is NaN.
+        The entries are named best first. A beam that is not named is weaker than the last one
+        named or, if the report had room for it, than the detection floor. An `unheard` beam is
+        never named. Where the report does not arrive, every level is NaN.
         """
         probing = self.probing
         arrives = self._arrives(signal, sent_ns)
         most = beams_named(probing, level_db.shape[-1])
         noise_dbm = probing.noise_per_element_dbm if probing.quantise else np.nan
-        return _form(level_db, unheard, arrives, most, detection_floor_db(probing), noise_dbm)
+        return _build_report(
+            level_db, unheard, arrives, most, detection_floor_db(probing), noise_dbm
+        )
 
     def _arrives(self, signal: Signal, sent_ns: int) -> Bools:
         """The links whose report on the signals of that time gets through, if it is sent now."""
@@ -66,10 +69,10 @@ def _strongest_dbm(rsrp_dbm: float) -> float:
 
 
 @kernel
-def _form(
+def _build_report(
     level_db: Floats, unheard: Bools, arrives: Bools, most: int, floor_db: float, noise_dbm: float
 ) -> tuple[Floats, Bools, Ints]:
-    """See `Reporter.form`. A `noise_dbm` of NaN leaves the levels unquantised."""
+    """See `Reporter.build_report`. A `noise_dbm` of NaN leaves the levels unquantised."""
     reported_db = np.full(level_db.shape, np.nan)
     weaker = np.zeros(level_db.shape, dtype=np.bool_)
     named = np.full((level_db.shape[0], level_db.shape[1], most), -1)
@@ -78,7 +81,7 @@ def _form(
             continue
         measured = level_db[episode, user]
         reported = reported_db[episode, user]
-        is_bound = weaker[episode, user]
+        link_weaker = weaker[episode, user]
         best = named[episode, user]
 
         # Pick the `most` strongest entries above the floor, by insertion sort.
@@ -104,7 +107,7 @@ def _form(
                 code = min(math.floor((top_db - measured[entry]) / 2), _LAST_DIFFERENTIAL_CODE)
                 below_db = 0 if place == 0 else min(2 * code + 1, 2 * _LAST_DIFFERENTIAL_CODE)
                 reported[entry] = _strongest_dbm(top_db + noise_dbm) - noise_dbm - below_db
-                is_bound[entry] = code == _LAST_DIFFERENTIAL_CODE
+                link_weaker[entry] = code == _LAST_DIFFERENTIAL_CODE
             bound_db = reported[entry] if count == most else bound_db
 
         # Give the others their bound. Most entries are such, so this has no branches.
@@ -113,5 +116,5 @@ def _form(
             value_db = bound_db if bound_db > -np.inf else measured[entry]
             bounded = math.isnan(reported[entry]) & sent & (not math.isnan(value_db))
             reported[entry] = value_db if bounded else reported[entry]
-            is_bound[entry] |= bounded
+            link_weaker[entry] |= bounded
     return reported_db, weaker, named

@@ -36,7 +36,7 @@ class SsbSweep:
     receiver: Receiver
     reporter: Reporter
     access: RandomAccess | None
-    loop: ControlLoop
+    control_loop: ControlLoop
     counters: Counters
     log: ProbeLog | None  # None where users do not report on the bursts
     bursts_sent: int = 0
@@ -77,8 +77,10 @@ class SsbSweep:
         self.counters.add("ssb_reports", clock.now_ns, reports)
         self.counters.add("symbols_report", clock.now_ns, reports * probing.report_symbols)
         self.counters.add("ssb_measured", clock.now_ns, reports * len(swept))
-        level_db, weaker, named = self.reporter.form(level_db, unheard, Signal.SSB, start_ns)
-        due_ns = done_ns + self.loop.report_delay_ns
+        level_db, weaker, named = self.reporter.build_report(
+            level_db, unheard, Signal.SSB, start_ns
+        )
+        due_ns = done_ns + self.control_loop.report_delay_ns
         logged = Entries(
             np.where(named < 0, -1, swept[named]),
             np.where(named < 0, np.nan, np.take_along_axis(level_db, named, axis=-1)),
@@ -87,4 +89,4 @@ class SsbSweep:
         self.log.add(clock.now_ns, start_ns, due_ns, logged)
         reported = np.where(np.isnan(level_db), -1, beams)
         report = Report(context, context.time_s, reported, level_db, weaker)
-        self.loop.send_report(report, start_ns, due_ns)
+        self.control_loop.send_report(report, start_ns, due_ns)

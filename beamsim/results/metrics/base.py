@@ -35,9 +35,9 @@ class Need(Enum):
 
 
 class RunSums:
-    """One controller's totals, and their sums in each independent unit.
+    """One controller's totals, and their sums in each replicate: an independent episode or pass.
 
-    `by_unit` holds the metrics' own sums, the engine's counts, and these:
+    `by_replicate` holds the metrics' own sums, the engine's counts, and these:
 
     - `samples`: the counted samples of all links, which are those with a user, after the warm-up;
     - `cell_samples` and `cell_s`: the number and the length of the cell's samples after it;
@@ -47,12 +47,12 @@ class RunSums:
     def __init__(self, totals: Totals, plan: Plan) -> None:
         self.totals = totals
         self.plan = plan
-        self.by_unit = self._summed(axis=0 if totals.unit == "passes" else 1)
+        self.by_replicate = self._summed(axis=0 if totals.replicates == "passes" else 1)
 
     @property
     def by_episode(self) -> Sums:
-        """The same sums in each episode, even where the units are passes."""
-        return self._summed(axis=1) if self.totals.unit == "passes" else self.by_unit
+        """The same sums in each episode, even where the replicates are passes."""
+        return self._summed(axis=1) if self.totals.replicates == "passes" else self.by_replicate
 
     def _summed(self, axis: int) -> Sums:
         sums = {name: array.sum(axis=axis) for name, array in self.totals.sums.items()}
@@ -96,24 +96,24 @@ class Metric:
 
     @property
     def stored_name(self) -> str:
-        """The data set that holds its value in each unit."""
+        """The data set that holds its value in each replicate."""
         return self.name
 
     @property
     def size_name(self) -> str | None:
-        """The data set that holds each unit's weight, or None if the units weigh the same."""
+        """The data set that holds each replicate's weight, or None if all weigh the same."""
         return None
 
     @property
-    def has_units(self) -> bool:
-        """Whether it has a value in each unit, and so an interval and paired differences."""
+    def has_replicates(self) -> bool:
+        """Whether it has a value in each replicate, and so an interval and paired differences."""
         return True
 
     def ratio(self, run: RunSums) -> Ratio:
-        """Each unit's total and size. A unit of size zero has no value."""
-        if self.has_units and self.is_given_by(run.plan):
+        """Each replicate's total and size. One of size zero has no value."""
+        if self.has_replicates and self.is_given_by(run.plan):
             return self._ratio(run)
-        nothing = np.zeros_like(run.by_unit["samples"])
+        nothing = np.zeros_like(run.by_replicate["samples"])
         return nothing, nothing
 
     def value(self, run: RunSums) -> float | None:
@@ -137,7 +137,7 @@ class Mean(Metric):
         return self.per
 
     def _ratio(self, run: RunSums) -> Ratio:
-        sums = run.by_unit
+        sums = run.by_replicate
         total = self.total(sums, run.plan) if self.total else sums[self.name]
         return total, sums[self.per]
 
@@ -156,15 +156,15 @@ class Statistic(Metric):
         return self.stored_as or self.name
 
     @property
-    def has_units(self) -> bool:
+    def has_replicates(self) -> bool:
         return self.by_episode is not None
 
     def value(self, run: RunSums) -> float | None:
         return self.of_run(run) if self.is_given_by(run.plan) else None
 
     def _ratio(self, run: RunSums) -> Ratio:
-        values = np.full_like(run.by_unit["samples"], np.nan)
-        if self.by_episode and run.totals.unit == "episodes":
+        values = np.full_like(run.by_replicate["samples"], np.nan)
+        if self.by_episode and run.totals.replicates == "episodes":
             values = self.by_episode(run)
         known = ~np.isnan(values)
         return np.where(known, values, 0), known.astype(float)
