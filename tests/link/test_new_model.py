@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pydantic import Field
 
 import beamsim
 from beamsim.link.model import Delivered, LinkSettings
@@ -13,7 +14,7 @@ from beamsim.link.sinr import served_sinr_db
 class OneRateSettings(LinkSettings):
     """2 bit/s/Hz from an SINR of 10 dB up, and otherwise nothing."""
 
-    interference_db: float = 3.0
+    interference_db: float = Field(3.0, description="How far the SINR lies below the SNR.")
 
     def build(self, plan, episodes):
         return OneRateLink(self.interference_db, Scheduler(plan, len(episodes)))
