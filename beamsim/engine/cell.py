@@ -13,6 +13,17 @@ from beamsim.engine.plan import Plan
 from beamsim.engine.positioning import Positioning
 from beamsim.source import Block
 
+CELL_COUNTS = (  # the keys of `CellActivity.counts` under simple probing
+    "rounds",
+    "decisions",
+    "delay_ns",
+    "probes",
+    "unheard_probes",
+    "switches",
+    "symbols_probe",
+    "symbols_report",
+    "symbols_switch",
+)
 _UNSPENT = int(Outcome.UNSPENT)
 _HEARD = int(Outcome.HEARD)
 

@@ -1,10 +1,14 @@
 """A new metric takes one file, for which this one stands, and one line in the registry."""
 
+import json
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import beamsim
-from beamsim.results.metrics.base import Mean
+from beamsim.results.metrics.base import Mean, Statistic
+from beamsim.results.metrics.names import by_name, check_names
 from beamsim.results.metrics.registry import METRICS
 
 GAP = Mean(
@@ -59,3 +63,36 @@ def test_it_may_not_take_the_name_of_another_sum(monkeypatch):
     monkeypatch.setitem(METRICS, clash.name, clash)
     with pytest.raises(ValueError, match="mine declares the sum 'outage'"):
         beamsim.score(SMALL)
+
+
+def mean_of(per_sample, name="mine", sum_name="mine"):
+    return Mean(name=name, title="", heading="", better="higher", sums={sum_name: per_sample})
+
+
+@pytest.mark.parametrize("procedure", ["simple", "nr"])
+@pytest.mark.parametrize("name", ["samples", "switches", "failures", "link_s", "symbols_mine"])
+def test_it_may_not_take_the_name_of_a_count(monkeypatch, procedure, name):
+    monkeypatch.setitem(METRICS, "mine", mean_of(lambda samples: samples.outage, sum_name=name))
+    with pytest.raises(ValueError, match=f"mine declares the sum '{name}'"):
+        beamsim.score(SMALL | {"probing": {"procedure": procedure}})
+
+
+def test_every_name_that_a_run_uses_is_refused(monkeypatch):
+    sum_names = set()
+    spy = Statistic(
+        name="spy",
+        title="",
+        heading="",
+        better="lower",
+        of_run=lambda run: sum_names.update(run.by_replicate),
+    )
+    monkeypatch.setitem(METRICS, spy.name, spy)
+    scenario = SMALL | {"probing": {"procedure": "nr"}}
+    (record,) = beamsim.tune(scenario, controllers=["ucb1"], trials=2).records
+    assert "link_failures" in sum_names
+    for name in sum_names:
+        with pytest.raises(ValueError, match=f"declares the sum '{name}'"):
+            check_names([*METRICS.values(), mean_of(np.ones_like, sum_name=name)])
+    for name in [*record, "samples", "misses"]:
+        with pytest.raises(ValueError, match=f"named '{name}'"):
+            check_names(by_name([*METRICS.values(), mean_of(np.ones_like, name=name)]).values())

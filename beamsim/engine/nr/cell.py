@@ -19,6 +19,8 @@ from beamsim.engine.nr.sweep import SWEEP_COUNTS, SsbSweep
 from beamsim.source import Block
 from beamsim.streams import Streams
 
+NR_COUNTS = SWEEP_COUNTS + ACCESS_COUNTS + LINK_COUNTS
+
 
 class NrCell(Cell):
     """Adds links that can be down, and signals that take time to send.
@@ -32,7 +34,7 @@ class NrCell(Cell):
 
     def __init__(self, plan: NrPlan, episodes: range, first: Block) -> None:
         super().__init__(plan, episodes, first)
-        self.counters = Counters(len(episodes), SWEEP_COUNTS + ACCESS_COUNTS + LINK_COUNTS)
+        self.counters = Counters(len(episodes), NR_COUNTS)
         self.streams = Streams(plan.seed, "nr", episodes, plan.info.users)
         self.receiver = Receiver(plan.probing, self.clock, self.measurement)
         if plan.probing.has_feedback:

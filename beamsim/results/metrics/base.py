@@ -75,6 +75,7 @@ class Metric:
     bounds: tuple[float, float] = NOT_NEGATIVE  # of its possible values, and so of its interval
     needs: tuple[Need, ...] = ()
     # Sums of its own. The scorer adds each one over the counted samples of all links.
+    # A name that the engine, the scorer or another metric uses is refused.
     sums: Mapping[str, PerSample] = field(default_factory=dict)
     kept_by_user: tuple[str, ...] = ()  # those of them that `Totals.by_user` is to hold too
 

@@ -3,6 +3,7 @@
 from beamsim.engine.plan import Plan
 from beamsim.results.metrics import accuracy, air_time, reliability, throughput
 from beamsim.results.metrics.base import Metric, PerSample
+from beamsim.results.metrics.names import by_name, check_names
 from beamsim.settings import choose
 
 _LISTED: list[Metric] = [
@@ -38,7 +39,7 @@ _LISTED: list[Metric] = [
     accuracy.DYNAMIC_REGRET,
     accuracy.STATIC_REGRET,
 ]
-METRICS = {metric.name: metric for metric in _LISTED}
+METRICS = by_name(_LISTED)
 
 
 def metric_named(name: object) -> Metric:
@@ -53,11 +54,9 @@ def metrics_of(plan: Plan) -> list[Metric]:
 
 def sums_needed(plan: Plan) -> dict[str, PerSample]:
     """The sums that the scorer must keep for this plan's metrics."""
+    check_names(METRICS.values())
     sums: dict[str, PerSample] = {}
     for metric in METRICS.values():
-        if not metric.is_given_by(plan):
-            continue
-        for name, per_sample in metric.sums.items():
-            if sums.setdefault(name, per_sample) is not per_sample:
-                raise ValueError(f"{metric.name} declares the sum '{name}', as another metric does")
+        if metric.is_given_by(plan):
+            sums.update(metric.sums)
     return sums
