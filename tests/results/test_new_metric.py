@@ -96,3 +96,16 @@ def test_every_name_that_a_run_uses_is_refused(monkeypatch):
     for name in [*record, "samples", "misses"]:
         with pytest.raises(ValueError, match=f"named '{name}'"):
             check_names(by_name([*METRICS.values(), mean_of(np.ones_like, name=name)]).values())
+
+
+def test_a_negative_metric_lies_within_its_interval(monkeypatch):
+    monkeypatch.setitem(METRICS, "mine", mean_of(lambda samples: -samples.served.loss_db))
+    (record,) = beamsim.score(SMALL, controllers=["random"])
+    low, high = record["mine_ci"]
+    assert low < record["mine"] < high
+    assert record["mine"] == -record["loss_db"] < 0
+
+
+def test_only_levels_and_the_static_regret_are_unbounded():
+    unbounded = {name for name, metric in METRICS.items() if metric.bounds[0] < 0}
+    assert unbounded == {"snr_db", "snr_p5_db", "static_regret_db", GAP.name}

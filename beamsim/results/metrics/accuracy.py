@@ -23,6 +23,7 @@ LOSS = Mean(
     heading="loss dB",
     better="lower",
     table="main",
+    bounds=NOT_NEGATIVE,
     sums={"loss_db": lambda samples: samples.served.loss_db},
 )
 LOSS_P95 = Statistic(
@@ -30,6 +31,7 @@ LOSS_P95 = Statistic(
     title="95th percentile of loss (dB)",
     heading="95% loss",
     better="lower",
+    bounds=NOT_NEGATIVE,
     of_run=lambda run: run.totals.loss.quantile_db(0.95),
 )
 
@@ -44,6 +46,7 @@ LOSS_NEXT = Mean(
     heading="next row dB",
     better="lower",
     table="main",
+    bounds=NOT_NEGATIVE,
     needs=(Need.TRACE_WITHOUT_MEANS,),
     sums={"loss_next_db": _loss_next_db, "samples_next": lambda samples: samples.beam_before >= 0},
     per="samples_next",

@@ -4,7 +4,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.engine.plan import Plan
-from beamsim.results.metrics.base import SHARE, Mean, Need, Sums, TableName
+from beamsim.results.metrics.base import NOT_NEGATIVE, SHARE, Mean, Need, Sums, TableName
 
 _TINY = 1e-300  # stands in for a divisor of zero, whose dividend is zero too
 
@@ -44,6 +44,7 @@ def _overhead_of(
         format=".2%",
         better="lower",
         table=table,
+        bounds=NOT_NEGATIVE,
         needs=needs,
         total=lambda sums, plan: sums[f"symbols_{kind}"] * plan.probing.symbol_s,
         per="cell_s",
@@ -81,6 +82,7 @@ SWITCHES = Mean(
     format=".1f",
     better="lower",
     table="main",
+    bounds=NOT_NEGATIVE,
     total=lambda sums, plan: sums["switches"],
     per="link_s",
 )
@@ -90,6 +92,7 @@ PROBES = Mean(
     heading="probes/s",
     format=".1f",
     better="lower",
+    bounds=NOT_NEGATIVE,
     total=lambda sums, plan: sums["probes"],
     per="link_s",
 )

@@ -72,7 +72,7 @@ class Metric:
     format: str = ".2f"  # of its cells
     better: Literal["lower", "higher"]
     table: TableName | None = None  # the printed table that always shows it
-    bounds: tuple[float, float] = NOT_NEGATIVE  # of its possible values, and so of its interval
+    bounds: tuple[float, float] = ANY_VALUE  # of its possible values, and so of its interval
     needs: tuple[Need, ...] = ()
     # Sums of its own. The scorer adds each one over the counted samples of all links.
     # A name that the engine, the scorer or another metric uses is refused.

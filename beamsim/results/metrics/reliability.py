@@ -1,6 +1,6 @@
 """How often, and for how long, links are in outage or down."""
 
-from beamsim.results.metrics.base import SHARE, Mean, Need
+from beamsim.results.metrics.base import NOT_NEGATIVE, SHARE, Mean, Need
 
 OUTAGE = Mean(
     name="outage",
@@ -19,6 +19,7 @@ OUTAGE_LENGTH = Mean(
     heading="outage ms",
     format=".1f",
     better="lower",
+    bounds=NOT_NEGATIVE,
     needs=(Need.CALIBRATED_SNR,),
     sums={
         "outage_ns": lambda samples: samples.outage * samples.activity.length_ns.astype(float),
@@ -34,6 +35,7 @@ ACCESS_TIME = Mean(
     format=".1f",
     better="lower",
     table="nr",
+    bounds=NOT_NEGATIVE,
     needs=(Need.NR_PROCEDURE,),
     total=lambda sums, plan: sums["access_ns"] / 1e6,
     per="accesses",
@@ -45,6 +47,7 @@ BEAM_FAILURES = Mean(
     format=".3f",
     better="lower",
     table="nr",
+    bounds=NOT_NEGATIVE,
     needs=(Need.NR_PROCEDURE,),
     total=lambda sums, plan: sums["failures"],
     per="link_s",
@@ -56,6 +59,7 @@ RECOVERY_TIME = Mean(
     format=".1f",
     better="lower",
     table="nr",
+    bounds=NOT_NEGATIVE,
     needs=(Need.NR_PROCEDURE,),
     total=lambda sums, plan: sums["recovery_ns"] / 1e6,
     per="failures",
@@ -66,6 +70,7 @@ LINK_FAILURES = Mean(
     heading="link failures/s",
     format=".3f",
     better="lower",
+    bounds=NOT_NEGATIVE,
     needs=(Need.NR_PROCEDURE,),
     total=lambda sums, plan: sums["link_failures"],
     per="link_s",

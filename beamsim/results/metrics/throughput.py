@@ -4,7 +4,7 @@ import numpy as np
 
 from beamsim.arrays import Floats
 from beamsim.results.metrics.air_time import share_left_for_data
-from beamsim.results.metrics.base import SHARE, Mean, Need, RunSums, Statistic
+from beamsim.results.metrics.base import NOT_NEGATIVE, SHARE, Mean, Need, RunSums, Statistic
 from beamsim.results.samples import Samples
 
 RATE = Mean(
@@ -13,6 +13,7 @@ RATE = Mean(
     heading="bit/s/Hz",
     better="higher",
     table="main",
+    bounds=NOT_NEGATIVE,
     needs=(Need.CALIBRATED_SNR,),
     sums={"rate": lambda samples: samples.delivered.rate_bps_hz},
     total=lambda sums, plan: share_left_for_data(sums, plan) * sums["rate"],
@@ -31,6 +32,7 @@ THROUGHPUT = Mean(
     format=".4f",
     better="higher",
     table="nr",
+    bounds=NOT_NEGATIVE,
     needs=(Need.CALIBRATED_SNR,),
     sums={"shared_rate": _shared_rate},
     kept_by_user=("shared_rate",),
@@ -60,6 +62,7 @@ THROUGHPUT_P5 = Statistic(
     format=".4f",
     better="higher",
     table="nr",
+    bounds=NOT_NEGATIVE,
     needs=(Need.CALIBRATED_SNR,),
     of_run=_throughput_p5_bps_hz,
 )
