@@ -13,7 +13,16 @@ from beamsim.source import Block
 
 @dataclass(frozen=True, kw_only=True)
 class Samples:
-    """Arrays are `[episode, user, time]`. The warm-up and vacant links are still in them."""
+    """Arrays are `[episode, user, time]`. The warm-up and vacant links are still in them.
+
+    A link that is down (under NR: in access, in recovery or lost) is counted like any other. It
+    keeps a served beam, so `served` holds that beam's SNR and loss. But `delivered.sinr_db` is
+    −inf, its rate is 0 and `outage` is true, as they are where a trace did not hear the beam.
+    `activity.state` tells which links are down.
+
+    A metric that is not finite is null. To average the SINR, sum it with `np.where` over the
+    samples in which it is finite, and divide `per` a count of those.
+    """
 
     plan: Plan
     block: Block  # the channel

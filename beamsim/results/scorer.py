@@ -140,6 +140,7 @@ class Scorer:
         self.cell_ns += int(activity.length_ns[skipped:].sum())
         self.cell_samples += len(activity.length_ns) - skipped
 
+    @np.errstate(invalid="ignore")  # a metric's own sum may hold both infinities
     def _close_pass(self) -> None:
         sums: dict[str, Floats] = {}
         for name, by_link in self.link_sums.items():

@@ -22,7 +22,7 @@ def by_replicate(run: RunSums) -> dict[str, Floats]:
         unknown = np.full(len(size), np.nan)
         stored[metric.stored_name] = np.divide(total, size, out=unknown, where=size > 0)
         if metric.size_name and metric.is_given_by(run.plan):
-            stored[metric.size_name] = size
+            stored[metric.size_name] = run.by_replicate[metric.size_name]
     return stored
 
 

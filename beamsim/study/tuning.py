@@ -183,7 +183,8 @@ def _check_some_trial_ran(tuner: Tuner) -> None:
     if tuner.lacked_value:
         if all(trial.cost == math.inf for trial in tuner.search.tried):
             raise InputError(
-                f"no trial of {tuner.untuned.label} gave any {tuner.metric.name}; tune for loss_db"
+                f"no trial of {tuner.untuned.label} gave any {tuner.metric.name} that is finite; "
+                "tune for loss_db"
             )
         return
     searched = tuner.search.tried[1:]  # the first is the defaults

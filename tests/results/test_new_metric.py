@@ -109,3 +109,39 @@ def test_a_negative_metric_lies_within_its_interval(monkeypatch):
 def test_only_levels_and_the_static_regret_are_unbounded():
     unbounded = {name for name, metric in METRICS.items() if metric.bounds[0] < 0}
     assert unbounded == {"snr_db", "snr_p5_db", "static_regret_db", GAP.name}
+
+
+def _infinite_in_first_episode(samples):
+    values = np.ones(samples.outage.shape)
+    values[0] = np.inf
+    return values
+
+
+NOT_FINITE = {
+    "down": mean_of(lambda samples: samples.delivered.sinr_db),
+    "nan": mean_of(lambda samples: np.where(samples.outage, np.nan, 1)),
+    "both": mean_of(lambda samples: np.array([[np.inf], [-np.inf]])),
+    "one episode": mean_of(_infinite_in_first_episode),
+    "statistic": Statistic(
+        name="mine",
+        title="",
+        heading="",
+        better="higher",
+        of_run=lambda run: -np.inf,
+        by_episode=lambda run: np.full_like(run.by_episode["samples"], -np.inf),
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", NOT_FINITE)
+def test_a_metric_that_is_not_finite_is_null_or_named_in_an_error(monkeypatch, kind):
+    monkeypatch.setitem(METRICS, "mine", replace(NOT_FINITE[kind], table="main"))
+    scenario = SMALL | {"probing": {"procedure": "nr"}}  # whose links are down until they connect
+    result = beamsim.run(scenario, controllers=["ucb1", "fixed"], plot=False)
+    assert result.records[0]["mine"] is None
+    assert result.records[0]["mine_ci"] is None
+    json.dumps(result.records, allow_nan=False)
+    with pytest.raises(beamsim.InputError, match="has no mine"):
+        result.compare("mine")
+    with pytest.raises(beamsim.InputError, match="gave any mine that is finite"):
+        beamsim.tune(scenario, controllers=["ucb1"], trials=2, metric="mine")

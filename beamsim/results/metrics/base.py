@@ -55,7 +55,8 @@ class RunSums:
         return self._summed(axis=1) if self.totals.replicates == "passes" else self.by_replicate
 
     def _summed(self, axis: int) -> Sums:
-        sums = {name: array.sum(axis=axis) for name, array in self.totals.sums.items()}
+        with np.errstate(invalid="ignore"):  # a metric's own sum may hold both infinities
+            sums = {name: array.sum(axis=axis) for name, array in self.totals.sums.items()}
         sums["cell_s"] = sums["ns"] / 1e9
         sums["mean_users"] = sums["samples"] / np.maximum(sums["cell_samples"], 1)
         sums["link_s"] = sums["cell_s"] * sums["mean_users"]
@@ -111,14 +112,19 @@ class Metric:
         return True
 
     def ratio(self, run: RunSums) -> Ratio:
-        """Each replicate's total and size. One of size zero has no value."""
+        """Each replicate's total and size. One of size zero has no value.
+
+        If any is not finite, none has a value: to leave out only those would bias the rest.
+        """
         if self.has_replicates and self.is_given_by(run.plan):
-            return self._ratio(run)
+            total, size = self._ratio(run)
+            if np.isfinite(total).all() and np.isfinite(size).all():
+                return total, size
         nothing = np.zeros_like(run.by_replicate["samples"])
         return nothing, nothing
 
     def value(self, run: RunSums) -> float | None:
-        """Its value over the whole run, or None if the run gives none."""
+        """Its value over the whole run, or None if the run gives no finite one."""
         total, size = self.ratio(run)
         return float(total.sum() / size.sum()) if size.any() else None
 
@@ -161,7 +167,8 @@ class Statistic(Metric):
         return self.by_episode is not None
 
     def value(self, run: RunSums) -> float | None:
-        return self.of_run(run) if self.is_given_by(run.plan) else None
+        value = self.of_run(run) if self.is_given_by(run.plan) else None
+        return value if value is not None and math.isfinite(value) else None
 
     def _ratio(self, run: RunSums) -> Ratio:
         values = np.full_like(run.by_replicate["samples"], np.nan)
