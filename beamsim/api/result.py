@@ -1,6 +1,6 @@
 """A finished run or study, as Python callers see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,9 +8,10 @@ from beamsim.errors import InputError
 from beamsim.figures.table import metric_table, summary_text
 from beamsim.files.paths import StrPath
 from beamsim.results import frontier
-from beamsim.results.paired import compare, loss_differences
+from beamsim.results.metrics.accuracy import LOSS
+from beamsim.results.paired import compare, loss_differences, tuned_differences
 from beamsim.results.reader import load, stored
-from beamsim.results.records import Record
+from beamsim.results.records import Record, leading_metric
 
 if TYPE_CHECKING:
     import pandas
@@ -104,6 +105,8 @@ class Study(_ResultFile):
         within_db: The loss for which the least overhead is given.
         figure_path: The leading plot, if one was saved.
         page_path: The report's page, if one was written.
+        tuned_differences: The paired differences in the metric that was tuned for. It is empty
+            if that is `loss_db`, or cannot be compared.
 
     Example:
         >>> import beamsim
@@ -124,6 +127,7 @@ class Study(_ResultFile):
     within_db: float
     figure_path: Path | None = None
     page_path: Path | None = None
+    tuned_differences: list[Record] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: StrPath) -> Self:
@@ -135,6 +139,7 @@ class Study(_ResultFile):
             trials=stored(path, "trials"),
             within_db=stored(path, "within_db"),
             differences=loss_differences(path),
+            tuned_differences=tuned_differences(path),
         )
 
     @property
@@ -169,4 +174,6 @@ class Study(_ResultFile):
     def __repr__(self) -> str:
         from beamsim.figures.findings import study_text
 
-        return study_text(self.records, list(self.over), self.differences, self.within_db)
+        metric = leading_metric(self.records) if self.tuned_differences else LOSS
+        differences = self.tuned_differences or self.differences
+        return study_text(self.records, list(self.over), differences, metric, self.within_db)

@@ -1,16 +1,32 @@
 """A study's findings in words."""
 
+from typing import NamedTuple
+
 from beamsim.figures.table import summary_text
 from beamsim.results.frontier import answers, describe, grouped, is_choice, is_cost
-from beamsim.results.records import Record
+from beamsim.results.metrics.accuracy import LOSS
+from beamsim.results.metrics.base import Metric
+from beamsim.results.records import Record, best_first, leading_metric
 from beamsim.results.vacancy import with_users
 
 MOST_ROWS = 200  # of a table on the terminal
 MOST_POINTS = 12  # whose leader is named
 LEAST_OVERHEAD_RATIO = 1.005  # a smaller saving would print as 0%
-_BETTER = "loses less than"
-_WORSE = "loses more than"
 _TIED = "is not shown to differ from"
+
+
+class _Wording(NamedTuple):
+    """What a verdict says of a controller."""
+
+    leads: str
+    better: str
+    worse: str
+
+
+def _wording(metric: Metric) -> _Wording:
+    if metric is LOSS:
+        return _Wording("has the least mean loss", "loses less than", "loses more than")
+    return _Wording(f"has the best {metric.name}", "does better than", "does worse than")
 
 
 def _loss(record: Record) -> str:
@@ -90,64 +106,77 @@ def findings(
     return sections
 
 
-def verdict(records: list[Record], differences: list[Record]) -> str:
-    """Who leads at one point, and which of its differences are real.
+def verdict(records: list[Record], differences: list[Record], metric: Metric = LOSS) -> str:
+    """Who leads in `metric` at one point, and which of its `differences` in that are real.
 
     Where all were compared with one controller, the differences are that one's.
     """
     if not differences:
         return ""
-    leader = min(with_users(records), key=lambda record: record["loss_db"])["controller"]
+    leader = best_first(with_users(records), metric)[0]["controller"]
+    says = _wording(metric)
     if differences[0]["different"] is None:
-        return f"{leader} has the least mean loss, but one episode of one pass is no evidence."
+        return f"{leader} {says.leads}, but one episode of one pass is no evidence."
     seconds = {row["second"] for row in differences}
     against_one = len(seconds) == 1 and len(differences) > 1
     subject = seconds.pop() if against_one else leader
-    rivals: dict[str, list[str]] = {_BETTER: [], _WORSE: [], _TIED: []}
+    rivals: dict[str, list[str]] = {says.better: [], says.worse: [], _TIED: []}
     for row in differences:
         if subject == row["first"]:
             rival = row["second"]
-            excess_db = row["difference"]
+            excess = row["difference"]
         elif subject == row["second"]:
             rival = row["first"]
-            excess_db = -row["difference"]
+            excess = -row["difference"]
         else:
             continue
         if not row["different"]:
             rivals[_TIED].append(rival)
         else:
-            rivals[_BETTER if excess_db < 0 else _WORSE].append(rival)
+            is_better = excess < 0 if metric.better == "lower" else excess > 0
+            rivals[says.better if is_better else says.worse].append(rival)
     parts = "; it ".join(f"{way} {', '.join(names)}" for way, names in rivals.items() if names)
-    return f"{leader} has the least mean loss. {'It' if subject == leader else subject} {parts}."
+    return f"{leader} {says.leads}. {'It' if subject == leader else subject} {parts}."
 
 
-def verdicts(records: list[Record], keys: list[str], differences: list[Record]) -> list[str]:
+def verdicts(
+    records: list[Record], keys: list[str], differences: list[Record], metric: Metric = LOSS
+) -> list[str]:
     """The verdict at each point."""
     differences_at = {describe(at): rows for at, rows in grouped(differences, keys)}
     lines = []
     for at, own in grouped(records, keys):
-        if text := verdict(own, differences_at.get(describe(at), [])):
+        if text := verdict(own, differences_at.get(describe(at), []), metric):
             lines.append(f"At {describe(at)}: {text}" if at else text)
     return lines
 
 
-def method(differences: list[Record]) -> str:
+def method(differences: list[Record], metric: Metric = LOSS) -> str:
     """How the verdicts were reached."""
     count = sum(row["p"] is not None for row in differences)
     allowance = f", with Holm's allowance for {count:,} comparisons" if count > 1 else ""
-    return f"Verdicts are paired t-tests at 5%{allowance}." if count else ""
+    tested = "loss" if metric is LOSS else metric.name
+    return f"Verdicts are paired t-tests of {tested} at 5%{allowance}." if count else ""
 
 
 def study_text(
-    records: list[Record], keys: list[str], differences: list[Record], within_db: float
+    records: list[Record],
+    keys: list[str],
+    differences: list[Record],
+    metric: Metric,
+    within_db: float,
 ) -> str:
-    """A study's table, if it is short, and its findings."""
+    """A study's table, if it is short, and its findings. The `differences` are in `metric`."""
     parts = [summary_text(records, keys, table=len(records) <= MOST_ROWS)]
     if len(records) > MOST_ROWS:
         parts.append(f"The table has {len(records):,} rows; `beamsim report` and --json give it.")
-    leaders = verdicts(records, keys, differences)
+    leaders = verdicts(records, keys, differences, metric)
     if len(leaders) <= MOST_POINTS:
-        parts.append("\n".join(filter(None, [*leaders, method(differences)])))
+        lines = [*leaders, method(differences, metric)]
+        tuned_for = leading_metric(records)
+        if leaders and tuned_for is not metric:
+            lines.insert(0, f"{tuned_for.name} has no paired test here, so verdicts are of loss.")
+        parts.append("\n".join(filter(None, lines)))
     for condition, lines in findings(records, keys, within_db):
         heading = [f"At {condition}:"] if condition else []
         parts.append("\n".join(heading + lines))

@@ -1,14 +1,14 @@
 """The summary as a table of text."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from beamsim.errors import InputError
 from beamsim.results.frontier import grouped
+from beamsim.results.metrics.accuracy import LOSS
 from beamsim.results.metrics.base import Metric
 from beamsim.results.metrics.registry import METRICS, metric_named
-from beamsim.results.records import Record
+from beamsim.results.records import Record, best_first, leading_metric
 from beamsim.results.study_file import as_text
 from beamsim.results.vacancy import NO_USERS, REMEDY, with_users
 
@@ -69,27 +69,24 @@ def align(rows: list[list[str]], left: int = 1) -> str:
     )
 
 
-def ranked(records: list[Record], keys: Sequence[str] = ()) -> list[Record]:
-    """Point by point, the controllers from least loss to most."""
+def ranked(records: list[Record], keys: Sequence[str] = (), metric: Metric = LOSS) -> list[Record]:
+    """Point by point, the controllers from the best in `metric` to the worst."""
     points = grouped(records, list(keys))
-    return [r for _, own in points for r in sorted(own, key=_loss_or_last)]
-
-
-def _loss_or_last(record: Record) -> float:
-    return math.inf if record["loss_db"] is None else record["loss_db"]
+    return [record for _, own in points for record in best_first(own, metric)]
 
 
 def columns(records: list[Record]) -> list[Columns]:
     """The columns of the main table and, under the NR procedure, of a second one.
 
-    They show each metric that names its `table`, and the one that was tuned for.
+    They show each metric that names its `table`, and the one tuned for, with its interval.
     """
     tables = ["main", "nr"] if any(map(_is_nr, records)) else ["main"]
     shown = [[metric for metric in METRICS.values() if metric.table == name] for name in tables]
-    tuned_for = METRICS.get(records[0].get("tuned_for", ""))
-    if tuned_for and tuned_for.table not in tables:
+    tuned_for = leading_metric(records)
+    if tuned_for.table not in tables:
         shown[0].append(tuned_for)
-    return [found for metrics in shown if (found := _columns(records, metrics, _LOSSES))]
+    with_interval = [*_LOSSES, tuned_for.name]
+    return [found for metrics in shown if (found := _columns(records, metrics, with_interval))]
 
 
 def _is_nr(record: Record) -> bool:
@@ -129,20 +126,25 @@ def metric_table(records: list[Record], names: Sequence[str], keys: Sequence[str
         if not _has(records, metric.name):
             raise InputError(f"this result has no {metric.name}")
     shown = _columns(records, metrics, with_interval=[metric.name for metric in metrics])
-    return _table(ranked(records, keys), [*keys, "controller"], shown)
+    ordered = ranked(records, keys, leading_metric(records))
+    return _table(ordered, [*keys, "controller"], shown)
 
 
 def summary_text(records: list[Record], keys: Sequence[str] = (), *, table: bool = True) -> str:
     """The ranking at each point of `keys`, with what a reader needs to quote the metrics."""
     leading = [*keys, "controller"]
-    ordered = ranked(records, keys)
+    metric = leading_metric(records)
+    ordered = ranked(records, keys, metric)
     parts = [_table(ordered, leading, shown) for shown in columns(records)] if table else []
     if table and "tuned" in records[0]:
         rows = [[*leading, "tuned keys"]]
         for record in ordered:
             rows.append([as_text(record[key]) for key in leading] + [tuned_keys(record)])
         parts.append(align(rows, left=len(leading) + 1))
-    parts.append("\n".join(notes(records)))
+    lines = notes(records)
+    if table and metric is not LOSS:
+        lines.insert(0, f"Controllers are ranked by {metric.name}; {metric.better} is better.")
+    parts.append("\n".join(lines))
     return "\n\n".join(parts)
 
 
@@ -193,6 +195,8 @@ def _notes(records: list[Record]) -> list[str]:
     if departed := dict.fromkeys(text for r in records for text in r.get("departures", ())):
         lines.append(f"Not allowed in NR: {'; '.join(departed)}.")
     if "tuned" in records[0]:
+        if tuned_for := records[0].get("tuned_for"):
+            lines.append(f"Tuned for {tuned_for}.")
         lines.append(_tuning(records))
         lines += _untuned(records)
     for at, own in grouped(records, ["controller"]):

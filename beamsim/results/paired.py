@@ -9,10 +9,11 @@ from beamsim.arrays import Floats
 from beamsim.errors import InputError
 from beamsim.files.paths import StrPath
 from beamsim.results.axes import controller_labels
+from beamsim.results.metrics.accuracy import LOSS
 from beamsim.results.metrics.base import Metric
 from beamsim.results.metrics.registry import metric_named
 from beamsim.results.reader import open_result, stored
-from beamsim.results.records import Record
+from beamsim.results.records import Record, leading_metric
 from beamsim.results.statistics import holm, paired
 from beamsim.results.study_file import points
 from beamsim.results.vacancy import NoUsersError
@@ -93,6 +94,17 @@ def loss_differences(result: StrPath, against: str | None = None) -> list[Record
     try:
         return compare(result, against=against)
     except NoUsersError:
+        return []
+
+
+def tuned_differences(result: StrPath) -> list[Record]:
+    """`compare` in the metric that a study was tuned for, if it is not the loss and can be."""
+    metric = leading_metric(stored(result, "summary"))
+    if metric is LOSS:
+        return []
+    try:
+        return compare(result, metric.name)
+    except InputError:  # it has no value in each replicate, as a percentile has none
         return []
 
 

@@ -5,8 +5,9 @@ from typing import Any
 from beamsim.engine.nr.departures import departures
 from beamsim.engine.nr.plan import NrPlan
 from beamsim.engine.plan import Plan
+from beamsim.results.metrics.accuracy import LOSS
 from beamsim.results.metrics.base import Metric, RunSums
-from beamsim.results.metrics.registry import metrics_of
+from beamsim.results.metrics.registry import METRICS, metrics_of
 from beamsim.results.statistics import interval
 from beamsim.results.totals import Totals
 
@@ -33,6 +34,19 @@ def summarise(totals: Totals, plan: Plan) -> Record:
         "ci_over": totals.replicates if record["loss_db_ci"] else None,
         "foreknowledge": plan.controller.foreknowledge(),
     }
+
+
+def leading_metric(records: list[Record]) -> Metric:
+    """The metric that these records were tuned for, or else the loss."""
+    return METRICS.get(records[0].get("tuned_for", ""), LOSS)
+
+
+def best_first(records: list[Record], metric: Metric) -> list[Record]:
+    """The records from the best value of a metric to the worst, and then those that have none."""
+    known = [record for record in records if record.get(metric.name) is not None]
+    unknown = [record for record in records if record.get(metric.name) is None]
+    known.sort(key=lambda record: record[metric.name], reverse=metric.better == "higher")
+    return known + unknown
 
 
 def _interval(metric: Metric, run: RunSums) -> list[float] | None:

@@ -6,6 +6,8 @@ import pytest
 
 import beamsim
 from beamsim import InputError
+from beamsim.figures.table import cell
+from beamsim.results.metrics.registry import METRICS
 from beamsim.study.parameter_ranges import grid
 from beamsim.study.parameter_search import ParameterSearch
 
@@ -187,3 +189,39 @@ def test_a_ray_trace_is_never_taken_for_a_model_that_another_seed_would_change()
     rays = {"channel": {"kind": "rays", "path": "rays-sample"}}
     with pytest.raises(InputError, match="one pass"):
         beamsim.tune(rays, controllers=["fixed"], trials=2)
+
+
+def tuned_for(metric, output=None):
+    """A sweep of every beam loses least, and a fixed beam costs least."""
+    scenario = {"episodes": 4, "duration_s": 0.5, "users": {"count": 2}}
+    controllers = ["exhaustive", "fixed"]
+    return beamsim.tune(
+        scenario, controllers=controllers, trials=2, metric=metric, output=output, **QUIET
+    )
+
+
+@pytest.mark.parametrize("metric", ["switches_per_s", "overhead_reduction"])  # lower; higher
+def test_the_printed_study_is_about_the_metric_that_was_tuned_for(metric):
+    study = tuned_for(metric)
+    exhaustive, fixed = study.records
+    assert exhaustive["loss_db"] < fixed["loss_db"]
+    text = repr(study)
+    heading, first, second = text.splitlines()[:3]
+    assert first.startswith("fixed") and second.startswith("exhaustive")
+    assert heading.count("95% interval") == 2
+    assert cell(exhaustive[f"{metric}_ci"], METRICS[metric].format) in second
+    assert f"Tuned for {metric}." in text
+    assert f"fixed has the best {metric}. It does better than exhaustive." in text
+    assert f"paired t-tests of {metric}" in text
+
+
+def test_verdicts_that_stay_with_the_loss_say_so(tmp_path):
+    text = repr(tuned_for("snr_p5_db"))
+    assert "ranked by snr_p5_db" in text
+    assert "snr_p5_db has no paired test here, so verdicts are of loss." in text
+    assert "exhaustive has the least mean loss." in text
+
+    study = tuned_for("switches_per_s", tmp_path / "tuned.h5")
+    notebook = study._repr_html_()
+    assert "Tuned for switches_per_s." in notebook
+    assert "exhaustive has the least mean loss." in notebook
