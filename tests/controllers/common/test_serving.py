@@ -81,6 +81,12 @@ def test_the_default_smoothing_is_near_the_best_fixed_one(world):
     assert usual_db < min(fixed_db) + (max(fixed_db) - min(fixed_db)) / 5
 
 
+def test_a_slow_sweep_does_not_come_to_average_over_a_passing_user():
+    rivals = ["exhaustive,label=usual", "exhaustive,smooth_s=0,ageing_db_per_s=0,fall_share=0"]
+    usual_db, latest_db = losses(rivals, {"episodes": 4, "users.count": 4})
+    assert usual_db < 1.1 * latest_db
+
+
 def test_serving_changes_no_probe():
     names = ["sw-ucb,serving=reading", "sw-ucb,serving=estimate"]
     result = beamsim.run(controllers=names, overrides=SMALL | {"duration_s": 1}, plot=False)
