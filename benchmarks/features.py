@@ -79,7 +79,8 @@ def cases():
     worlds = (SMALL, size, CROWD)
     yield "Compressed log; 2,000 users", *(run(keys, compress=True) for keys in worlds)
     yield "Log and figure; 2,000 users", *(run(keys, plot=True) for keys in worlds)
-    yield "`export`; 2,000 users", *(Job("export", None, keys) for keys in worlds)
+    unprobed = [{k: v for k, v in keys.items() if not k.startswith("probing")} for keys in worlds]
+    yield "`export`; 2,000 users", *(Job("export", None, keys) for keys in unprobed)
     every = {"controllers": list(CONTROLLERS), "plot": False}
     odd = ODD_ARRAY | {"codebook.wide_columns": 3}
     jobs = (Job("run", None, keys, every) for keys in (SMALL | WIDE, large(2) | WIDE, odd))
