@@ -44,7 +44,7 @@ def test_a_model_reads_back_bit_for_bit(play, compress):
     source, counts = scenario.channel.open(scenario), []
     write_trace(Path("t.h5"), source, compress=compress, progress=counts.append)
     stored = pickle.loads(pickle.dumps(play("t.h5").source))
-    assert_same(source.info, stored.info)
+    assert_same(dataclasses.replace(source.info, is_recording=True), stored.info)
     assert sum(counts) == 3 * 2 * 40
     whole = next(source.blocks(range(1, 3), 1000))
     for number, block in enumerate(stored.blocks(range(1, 3), 7)):
