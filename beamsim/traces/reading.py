@@ -45,6 +45,7 @@ def open_trace(
     if scale.missing or scale.offset_db:
         unheard_db = None  # the options change which level is the lowest
     stated["sample_s"] = time_axis.step_s
+    stated.setdefault("fades", recording.mean is not None)
     calibrated = stated.pop("calibrated", False)
     if options.calibrated is not None or options.noise_dbm is not None:
         calibrated = options.calibrated is not False
@@ -57,7 +58,6 @@ def open_trace(
         calibrated=calibrated,
         has_position=position_m is not None,
         has_means=recording.mean is not None,
-        fades=recording.mean is not None,
         **stated,  # the trace file's other attributes, which are named after these fields
     )
     return TraceSource(

@@ -29,6 +29,7 @@ class _Attributes(Settings):
     """The root attributes that bear on a replay. All are optional."""
 
     calibrated: bool | None = None
+    fades: bool | None = None
     sample_s: float | None = Field(None, gt=0, le=1e6)
     carrier_ghz: float | None = Field(None, gt=0)
     position_noise_m: float | None = Field(None, ge=0)

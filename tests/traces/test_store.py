@@ -120,3 +120,13 @@ def test_the_commands_import_and_replay_a_sample_by_name(cli):
 
 def test_the_samples_are_small():
     assert 0 < sum(path.stat().st_size for path in samples().values()) < 900_000
+
+
+@pytest.mark.parametrize("fading", [True, False])
+def test_an_export_replays_as_its_model_runs_with_exact_probes(fading):
+    world = {"episodes": 2, "duration_s": 1, "channel.fading": fading}
+    probing = {"probing": {"period_ms": 20, "noise_db": 0, "report_delay_ms": 5}}
+    (ran,) = beamsim.score(overrides=world | probing, controllers=["sw-ucb"])
+    trace = beamsim.export(overrides=world)
+    (replayed,) = beamsim.replay(trace, overrides=probing, controllers=["sw-ucb"]).records
+    assert replayed["loss_db"] == ran["loss_db"]
