@@ -58,14 +58,16 @@ class Readings:
 
     def __init__(self, setup: Setup, weighting: Weighting | None = None) -> None:
         smooth_s, ageing_db_per_s, fall_share = weighting or Weighting()
-        self.markdown = (float(ageing_db_per_s), float(fall_share))
+        least_age_s = setup.report_s / 2  # so that an SSB and a probe at one instant both count
+        # In plain tuples, which numba takes faster than named ones.
+        self._constants = tuple(
+            map(float, (ageing_db_per_s, fall_share, least_age_s, setup.scale_db))
+        )
         self.adaptive = AdaptiveSmoothing(setup) if smooth_s is None else None
         if self.adaptive:
             self.smooth_s = self.adaptive.smooth_s  # which it keeps up to date
         else:
             self.smooth_s = np.full(setup.shape[:2], smooth_s, dtype=float)
-        self.scale_db = setup.scale_db
-        self.least_age_s = setup.report_s / 2  # an SSB and a probe at one instant both count
         self.level_db = np.full(setup.shape, np.nan)
         self.score_db = np.full(setup.shape, np.nan)
         self.heard_s = np.full(setup.shape, -np.inf)
@@ -76,16 +78,13 @@ class Readings:
         if self.adaptive:
             self.adaptive.observe(report, self.level_db, self.heard_s, served)
         _record(
-            (self.level_db, self.score_db, self.heard_s, self._moved_s),
+            (self.level_db, self.score_db, self.heard_s, self._moved_s, self.smooth_s),
             served,
             report.beams,
             report.level_db,
             report.weaker,
             report.measured_at_s,
-            self.least_age_s,
-            self.scale_db,
-            self.smooth_s,
-            self.markdown,
+            self._constants,
         )
 
     def reset(self, mask: Bools) -> None:
@@ -132,19 +131,16 @@ def _mark_down(
 
 @kernel
 def _record(
-    state: tuple[Floats, Floats, Floats, Floats],
+    state: tuple[Floats, Floats, Floats, Floats, Floats],
     served: Ints,
     beams: Ints,
     reported_db: Floats,
     weaker: Bools | None,
     time_s: float,
-    least_age_s: float,
-    scale_db: float,
-    link_smooth_s: Floats,
-    markdown: tuple[float, float],
+    constants: tuple[float, ...],
 ) -> None:
-    level_db, score_db, heard_s, moved_s = state
-    ageing_db_per_s, fall_share = markdown
+    level_db, score_db, heard_s, moved_s, link_smooth_s = state
+    ageing_db_per_s, fall_share, least_age_s, scale_db = constants
     for episode, user in np.ndindex(served.shape):
         smooth_s = link_smooth_s[episode, user]
         for entry in range(beams.shape[2]):
