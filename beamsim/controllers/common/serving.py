@@ -85,7 +85,7 @@ _READING_KEYS = ("ageing_db_per_s", "fall_share", "smooth_s")
 class ReadingServer:
     """A controller that serves the best recent reading. A subclass supplies `probe`."""
 
-    def __init__(self, setup: Setup, settings: ReadingSettings) -> None:
+    def __init__(self, setup: Setup, settings: AgeingSettings) -> None:
         self.setup = setup
         self.readings = settings.readings(setup)
         self.served = ServedBeam(setup)

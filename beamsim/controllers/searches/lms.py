@@ -6,9 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from beamsim.arrays import Bools, Floats, Ints, kernel
-from beamsim.controllers.common.readings import ServedBeam, Weighting, note_answers
+from beamsim.controllers.common.readings import Weighting, note_answers
 from beamsim.controllers.common.round_robin import RoundRobin
-from beamsim.controllers.common.serving import AgeingSettings
+from beamsim.controllers.common.serving import AgeingSettings, ReadingServer
 from beamsim.controllers.interface import (
     Context,
     Controller,
@@ -58,15 +58,13 @@ class LmsSettings(AgeingSettings):
         return LevelTracker(setup, self)
 
 
-class LevelTracker:
+class LevelTracker(ReadingServer):
     """One single-weight LMS filter a beam, whose input is 1 when the beam is read."""
 
     def __init__(self, setup: Setup, settings: LmsSettings) -> None:
-        self.setup = setup
+        super().__init__(setup, settings)
         self.settings = settings
-        self.served = ServedBeam(setup)
         self.round_robin = RoundRobin(setup)
-        self.readings = settings.readings(setup)
         self.asked_s = np.empty(setup.shape)
         self.most_gap_db = np.where(
             setup.layout.servable, settings.slope_db * setup.layout.distance.astype(float), np.nan
@@ -90,16 +88,13 @@ class LevelTracker:
         return beams
 
     def observe(self, report: Report) -> None:
-        self.readings.observe(report, self.served.beam)
+        super().observe(report)
         note_answers(self.asked_s, report)
 
-    def serve(self, context: Context) -> Ints:
-        return self.served.choose(self.readings.score_db)
-
     def reset(self, mask: Bools) -> None:
+        super().reset(mask)
+        self.round_robin.reset(mask)
         self.asked_s[mask] = np.nan
-        for part in (self.readings, self.served, self.round_robin):
-            part.reset(mask)
 
 
 @kernel
