@@ -104,8 +104,11 @@ class Binned:
         self.tally.add_to(rows, report.beams, report.levels(self.setup.scale_db))
 
     def serve(self, context: Context) -> Ints:
-        rows = self._rows(context)
-        return self.serving.choose(lambda: self.tally.mean[rows])
+        return self.serving.choose(lambda: self._means(context))
+
+    def _means(self, context: Context) -> Floats:
+        rows = self._rows(context)  # first, since a new bin may replace the tally
+        return self.tally.mean[rows]
 
     def reset(self, mask: Bools) -> None:
         self.serving.reset(mask)
